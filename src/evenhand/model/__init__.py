@@ -1,0 +1,1 @@
+"""The one ordinal model. It knows no files."""
