@@ -16,7 +16,7 @@ def test_a_seed_fixes_the_site():
     assert first.votes["time"].is_sorted()
 
 
-@settings(max_examples=20, deadline=None, derandomize=True)
+@settings(max_examples=20)
 @given(
     counts=st.lists(st.integers(1, 40), min_size=3, max_size=25),
     panels=st.integers(1, 3),
@@ -63,7 +63,7 @@ def test_truth_is_the_expected_vote_summed_rater_by_rater(link, chance, prior, l
 def test_many_votes_average_to_the_truth(link):
     site = simulate_site(votes_per_item=[20_000] * 5, link=link, one_vote_each=True)
     assert site.votes["user"].is_unique().all()
-    means = site.votes.group_by("item").mean().sort("item")["rating"].to_numpy()
+    means = site.votes.drop("user").group_by("item").mean().sort("item")["rating"].to_numpy()
     assert means == pytest.approx(site.truth["score"].to_numpy(), abs=0.03)
 
 
