@@ -1,0 +1,51 @@
+"""The usual formulas and the papers' own, by name. Each scores a log with one aspect."""
+
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from evenhand.errors import EvenhandError, check_choice
+
+if TYPE_CHECKING:
+    from evenhand.estimates import Estimates
+    from evenhand.options import FitOptions
+    from evenhand.votes.table import VoteLog
+
+
+@dataclass(frozen=True)
+class Method:
+    """Where a formula lives, so that it is imported only when asked for."""
+
+    module: str
+    function: str
+    undoes_herding: bool = False  # takes a schedule, and needs every vote in its order
+
+
+METHODS = {
+    "mean": Method("averages", "mean"),
+    "plurality": Method("averages", "plurality"),
+    "bayesian-average": Method("bayesian", "bayesian_average"),
+    "wilson": Method("averages", "wilson"),
+    "bt500": Method("panels", "bt500"),
+    "p910": Method("panels", "p910"),
+    "affine": Method("herded", "affine", undoes_herding=True),
+    "affine-weighted": Method("herded", "affine_weighted", undoes_herding=True),
+    "mle": Method("herded", "mle", undoes_herding=True),
+}
+NAMES = tuple(METHODS)
+
+
+def apply(name: str, log: "VoteLog", options: "FitOptions") -> "Estimates":
+    """Score by the named formula. One that cannot apply to this log raises `EvenhandError`."""
+    check_choice("method", name, NAMES)
+    method = METHODS[name]
+    arguments: list[object] = [log, options.confidence]
+    if method.undoes_herding:
+        from evenhand.bandwagon.schedules import parse_schedule
+
+        if options.herding == "auto":
+            raise EvenhandError(f"{name} needs a stated --herding: none, weak, strong or A,B.")
+        arguments.append(parse_schedule(options.herding))
+    formula = getattr(import_module(f"{__name__}.{method.module}"), method.function)
+    estimates: Estimates = formula(*arguments)
+    return estimates
