@@ -24,7 +24,7 @@ def bayesian_average(log: VoteLog, confidence: float) -> Estimates:
     if not voted.any():
         return Estimates(score, low, high, moments.sample_sd)
     size, mean = moments.size[voted], moments.mean[voted]
-    # One imagined deviation of a quarter of the scale keeps a unanimous log from claiming certainty.
+    # An imagined deviation of a quarter of the scale keeps a unanimous log from being certain.
     within = float(size @ moments.variance[voted]) + ((scale.high - scale.low) / 4) ** 2
 
     def cost(log_weight: float) -> float:
