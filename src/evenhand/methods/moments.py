@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evenhand.arrays import Floats, Ints
+from evenhand.errors import EvenhandError
 from evenhand.votes.table import VoteLog, Votes
 
 
@@ -33,7 +34,8 @@ def mass(votes: Votes) -> Floats:
 
 
 def ratio(above: Floats, below: Floats, otherwise: float = np.nan) -> Floats:
-    return np.asarray(np.divide(above, below, out=np.full(len(above), otherwise), where=below > 0))
+    quotient = np.full(len(above), otherwise, dtype=float)
+    return np.asarray(np.divide(above, below, out=quotient, where=below > 0))
 
 
 def average_by(codes: Ints, values: Floats, weights: Floats, groups: int) -> Floats:
@@ -50,3 +52,10 @@ def item_moments(log: VoteLog) -> Moments:
     mean = ratio(np.bincount(votes.item, weights * votes.rating, items), total)
     squares = weights * (votes.rating - mean[votes.item]) ** 2
     return Moments(size, mean, ratio(np.bincount(votes.item, squares, items), total))
+
+
+def rater_codes(log: VoteLog, method: str) -> Ints:
+    """Rater codes by vote, with 0 for the unnamed."""
+    if log.votes.user is None:
+        raise EvenhandError(f"{method} needs a user column.")
+    return log.votes.user.astype(np.intp) + 1
