@@ -85,3 +85,7 @@ def test_recovers_what_simulated_voters_saw(monkeypatch, threads):
     expected = np.lexsort((votes.time, votes.world, votes.item))
     np.testing.assert_array_equal(seen.order, expected)
     assert len(seen.starts) - 1 == len(np.unique(votes.item * 3 + votes.world))
+
+
+def test_close_times_stay_apart_beside_a_distant_one():
+    assert history(four_votes(time=[3e-9, 2e-9, 1e18, 1e-9])).order.tolist() == [3, 1, 0, 2]

@@ -1,6 +1,7 @@
 """What each voter could see: the votes before theirs on the same item, in the same world."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -19,6 +20,7 @@ class History:
     Run k holds the rows `order[starts[k] : starts[k + 1]]`, earliest first and unknown times
     last. Runs ascend by item, aspect and world, and none is empty. Tied votes keep the table's
     order, which can follow their ratings: it must never be read as time.
+    `before` and `shown` may be strided views.
     """
 
     order: Ints  # int32 rows of the table
@@ -42,14 +44,14 @@ def history(votes: Votes) -> History:
     def replay(runs: tuple[int, int]) -> None:
         bounds = starts[runs[0] : runs[1] + 1]
         rows, bounds = order[bounds[0] : bounds[-1]], bounds - bounds[0]
-        times = np.fmin(time.take(rows), np.inf, dtype=np.float64)  # NaN sorts last
-        _sort_runs(times, rows, bounds, np.empty_like(times), np.empty_like(rows))
+        by_time, times = _sort_runs(time.take(rows), bounds)
+        rows[:] = rows.take(by_time)
         counts = np.ones(len(rows)) if added_count is None else added_count.take(rows)
         _accumulate(times, rows, bounds, counts, added_sum.take(rows), seen)
 
     cuts = np.unique(np.searchsorted(starts, [*range(0, len(votes), _PIECE), len(votes)])).tolist()
-    list(in_threads(replay, zip(cuts, cuts[1:], strict=False)))
-    before, shown = np.ascontiguousarray(seen[:, 0]), np.ascontiguousarray(seen[:, 1])
+    list(in_threads(replay, pairwise(cuts)))
+    before, shown = seen.T
     if votes.shown is not None:
         shown = votes.shown
         # Someone who saw an average at an unknown time is taken to have come halfway through.
@@ -73,6 +75,33 @@ def _group_rows(votes: Votes) -> tuple[Ints, Ints]:
     _counting_sort(run, ends, order)
     ends = ends[:-1]
     return order, np.concatenate([[0], ends[np.diff(ends, prepend=0) > 0]])
+
+
+def _sort_runs(times: Floats, bounds: Ints) -> tuple[Ints, Floats]:
+    """The stable order by time within each run, and the times in it, with infinity for unknown.
+
+    Run, rounded time and place are packed into one integer, which sorts several times faster.
+    """
+    place_bits, run_bits = len(times).bit_length(), len(bounds).bit_length()
+    time_bits = min(63 - place_bits - run_bits, 50)
+    earliest, latest = np.fmin.reduce(times), np.fmax.reduce(times)
+    span = latest - earliest if latest > earliest else 1.0
+    run = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
+    keys = np.fmin((times - earliest) / span * (2**time_bits - 2), 2**time_bits - 1).astype(
+        np.int64
+    )
+    keys |= run << time_bits
+    keys <<= place_bits
+    keys |= np.arange(len(times))
+    keys.sort()
+    keys &= (1 << place_bits) - 1
+    times = np.fmin(times.take(keys), np.inf, dtype=np.float64)
+    falls = times[1:] < times[:-1]
+    falls[bounds[1:-1] - 1] = False
+    if falls.any():  # rounding tied some times; nearly sorted pairs are quick to finish
+        exact = np.argsort(np.column_stack([run, times]).view(complex).ravel(), kind="stable")
+        return keys[exact], times[exact]
+    return keys, times
 
 
 def _changes(votes: Votes) -> tuple[Floats | None, Floats]:
@@ -116,38 +145,6 @@ def _counting_sort(run: Ints, ends: Ints, order: Ints) -> None:
     for row in range(len(run)):
         order[ends[run[row]]] = row
         ends[run[row]] += 1
-
-
-@kernel
-def _sort_runs(
-    times: Floats, rows: Ints, bounds: Ints, spare_times: Floats, spare_rows: Ints
-) -> None:
-    """Sort each run by time, in place and stably: a merge sort that does not branch on times."""
-    one = np.uint64(1)  # unsigned indices spare numba its test for negative ones
-    for run in range(len(bounds) - 1):
-        first, end = np.uint64(bounds[run]), np.uint64(bounds[run + 1])
-        width, in_spare = one, False
-        while width < end - first or in_spare:
-            start = first
-            while start < end:
-                middle = min(start + width, end)
-                stop = min(middle + width, end)
-                left, right, place = start, middle, start
-                while left < middle and right < stop:
-                    later = np.uint64(times[right] < times[left])
-                    source = left + later * (right - left)
-                    spare_times[place], spare_rows[place] = times[source], rows[source]
-                    left += one - later
-                    right += later
-                    place += one
-                source = left if left < middle else right
-                while place < stop:
-                    spare_times[place], spare_rows[place] = times[source], rows[source]
-                    source += one
-                    place += one
-                start = stop
-            times, spare_times, rows, spare_rows = spare_times, times, spare_rows, rows
-            width, in_spare = width + width, not in_spare
 
 
 @kernel
