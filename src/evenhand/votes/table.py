@@ -115,6 +115,9 @@ class Reading:
     columns: dict[str, str] = field(default_factory=dict)  # role -> its name in the source
     assumptions: tuple[str, ...] = ()  # whole sentences
     notes: tuple[RowNote, ...] = ()
+    # role -> the polars type, such as "Int64", of ids that were numbers; see `ids.as_given`
+    id_types: dict[str, str] = field(default_factory=dict)
+    keep_repeats: bool = False
 
 
 @dataclass(frozen=True)

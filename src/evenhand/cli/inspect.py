@@ -1,0 +1,45 @@
+"""`evenhand inspect`: what was understood of my file?"""
+
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from evenhand.cli.terminal import say, say_json, say_table
+from evenhand.votes.options import DEFAULTS, ReadOptions
+
+
+def inspect(
+    votes: list[str],
+    /,
+    *,
+    reading: Annotated[ReadOptions, Parameter(name="*")] = DEFAULTS,
+    json: bool = False,
+) -> None:
+    """Show what was understood of a file.
+
+    Parameters
+    ----------
+    votes
+        Files, a folder, a database URL, or - for standard input.
+    json
+        Print the same as JSON.
+    """
+    from dataclasses import replace
+
+    from evenhand.votes import describe
+    from evenhand.votes.read import read_votes
+
+    log = read_votes(votes, reading)
+    if json:
+        say_json(describe.facts(log))
+        return
+    for sentence in describe.sentences(replace(log, reading=replace(log.reading, notes=()))):
+        say(sentence)
+    say()
+    say_table(["role", "taken from"], log.reading.columns.items())
+    say()
+    if log.reading.notes:
+        rows = [(note.count, note.kind, "; ".join(note.examples)) for note in log.reading.notes]
+        say_table(["rows", "what happened", "examples"], rows)
+    else:
+        say("No row was skipped or replaced.")

@@ -1,0 +1,84 @@
+"""One writer for each file format."""
+
+import sys
+from pathlib import Path
+
+import polars as pl
+import polars.selectors as cs
+
+from evenhand.errors import EvenhandError
+from evenhand.files import written_whole
+
+_SHEET_ROWS, _CELL_LENGTH = 1_048_576, 32_767  # Excel's limits
+_FORMULA = r"^([=@]|[-+].*[(|!])"
+
+
+def write_file(frame: pl.DataFrame, place: str, ending: str, name: str) -> None:
+    frame = frame.with_columns(cs.float().fill_nan(None))
+    if place == "-":
+        sys.stdout.write(_for_text(frame).write_csv())
+        return
+    with written_whole(place) as scratch:
+        try:
+            _write(frame, scratch, ending, name)
+        except pl.exceptions.PolarsError as error:
+            raise EvenhandError(f"Cannot write {place}: {error}") from error
+
+
+def _write(frame: pl.DataFrame, path: Path, ending: str, name: str) -> None:
+    with path.open("wb") as file:
+        if ending == ".parquet":
+            frame.write_parquet(file)
+        elif ending == ".json":
+            frame.write_json(file)
+        elif ending in (".jsonl", ".ndjson"):
+            frame.write_ndjson(file)
+        elif ending == ".xlsx":
+            file.write(_workbook(flattened(frame), name))
+        else:
+            _for_text(frame).write_csv(
+                file,
+                separator="\t" if ending.startswith(".tsv") else ",",
+                compression="gzip" if ending.endswith(".gz") else "uncompressed",
+            )
+
+
+def flattened(frame: pl.DataFrame) -> pl.DataFrame:
+    """Lists, such as an item's genres, joined by bars."""
+    return frame.with_columns(cs.list().cast(pl.List(pl.String)).list.join("|"))
+
+
+def _for_text(frame: pl.DataFrame) -> pl.DataFrame:
+    """CSV cannot mark text as text. A title that a spreadsheet would run gets its usual
+    apostrophe; ids must join back to the input, so they stay as they are."""
+    if frame.schema.get("title") == pl.String:
+        frame = frame.with_columns(pl.col("title").str.replace(_FORMULA, "'${1}"))
+    return flattened(frame)
+
+
+def _workbook(frame: pl.DataFrame, name: str) -> bytes:
+    import io
+
+    from xlsxwriter import Workbook
+
+    if frame.height >= _SHEET_ROWS:
+        raise EvenhandError(
+            f"A sheet holds {_SHEET_ROWS - 1:,} rows, and there are {frame.height:,}. "
+            "Write .csv or .parquet instead."
+        )
+    packed = io.BytesIO()
+    with Workbook(packed, {"in_memory": True, "nan_inf_to_errors": True}) as book:
+        sheet = book.add_worksheet(name)
+        sheet.freeze_panes(1, 0)
+        bold, text = book.add_format({"bold": True}), book.add_format({"num_format": "@"})
+        for k, cells in enumerate(frame):
+            sheet.write_string(0, k, cells.name, bold)
+            is_number = cells.dtype.is_numeric()
+            for row, cell in enumerate(cells if is_number else cells.cast(pl.String), start=1):
+                if cell is None:
+                    continue
+                if is_number:
+                    sheet.write_number(row, k, cell)
+                else:  # never `write`, which takes =1+1 for a formula
+                    sheet.write_string(row, k, cell[:_CELL_LENGTH], text)
+    return packed.getvalue()

@@ -1,0 +1,131 @@
+"""From parsed rows to coded votes, under new or given scales and ids."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from evenhand.arrays import Floats, Ints
+from evenhand.errors import EvenhandError
+from evenhand.votes.ids import positions
+from evenhand.votes.limits import MOST_ASPECTS
+from evenhand.votes.options import ReadOptions
+from evenhand.votes.parsing import ID_ROLES, Parsed
+from evenhand.votes.scales import scale_stated_for, understand
+from evenhand.votes.table import RowNote, Scale, Votes
+
+NO_ASPECT = ""
+
+
+def _answer_codes(parsed: Parsed) -> tuple[Ints, pl.DataFrame]:
+    """A code for each row's aspect and answer, -1 if it is skipped, and what the codes mean."""
+    rating, aspect = parsed.labels["rating"], parsed.labels.get("aspect")
+    codes = rating.codes if parsed.keep.all() else np.where(parsed.keep, rating.codes, -1)
+    if aspect is None:
+        return codes, pl.DataFrame({"answer": rating.names}).with_columns(aspect=pl.lit(NO_ASPECT))
+    if len(aspect.names) > MOST_ASPECTS:
+        raise EvenhandError(
+            f"There are {len(aspect.names):,} aspects, and the limit is {MOST_ASPECTS:,}. "
+            "If that column means something else, add --columns aspect=."
+        )
+    width = max(len(rating.names), 1)
+    pairs = pl.Series(np.where(codes < 0, -1, aspect.codes.astype(np.int64) * width + codes))
+    used = pairs.unique().sort()
+    used = used.filter(used >= 0)
+    meanings = {
+        "answer": rating.names.gather(used % width),
+        "aspect": aspect.names.gather(used // width),
+    }
+    return positions(pairs, used), pl.DataFrame(meanings)
+
+
+def _histogram(parsed: Parsed, codes: Ints, meanings: pl.DataFrame) -> pl.DataFrame:
+    rows = pl.DataFrame({"code": codes}).lazy().with_row_index("row").filter(pl.col("code") >= 0)
+    seen = rows.group_by("code").agg(pl.col("row").min(), votes=pl.len()).sort("row").collect()
+    first = seen["row"].to_numpy()
+    source = pl.Series(parsed.sources).gather(np.searchsorted(parsed.starts, first, "right") - 1)
+    places = source + " " + pl.Series(parsed.line[first]).cast(pl.String)
+    return meanings[seen["code"]].with_columns(
+        seen["code"], seen["votes"].cast(pl.Int64), place=places
+    )
+
+
+def histogram(parsed: Parsed) -> pl.DataFrame:
+    """How often each answer was given on each aspect; see `scales`."""
+    return _histogram(parsed, *_answer_codes(parsed)).drop("code")
+
+
+def infer_scales(answers: pl.DataFrame, options: ReadOptions) -> dict[str, Scale]:
+    """The scale of each aspect, or of NO_ASPECT, from the histogram of a whole log."""
+    aspects = answers["aspect"].unique().sort().to_list()
+    return {
+        aspect: understand(
+            answers.filter(aspect=aspect), options, scale_stated_for(options.scale, aspect, aspects)
+        ).scale
+        for aspect in aspects
+    }
+
+
+def rate(
+    parsed: Parsed, options: ReadOptions, known: Mapping[str, Scale]
+) -> tuple[Floats, dict[str, Scale]]:
+    """Each row's rating, and the scales: the `known` ones, then those of any other aspects.
+
+    Rows whose answer is no vote on their scale are noted in `parsed`, and no longer kept.
+    """
+    codes, meanings = _answer_codes(parsed)
+    answers = _histogram(parsed, codes, meanings)
+    values = np.full(meanings.height + 1, np.nan)
+    reasons = np.full(meanings.height + 1, "", object)
+    scales = dict(known)
+    aspects = sorted({*answers["aspect"].unique(), *known})
+    for aspect in aspects:
+        own = answers.filter(aspect=aspect)
+        stated: Any = scale_stated_for(options.scale, aspect, aspects)
+        meaning = understand(own, options, stated, known.get(aspect))
+        values[own["code"].to_numpy()] = meaning.values
+        reasons[own["code"].to_numpy()] = meaning.reasons
+        if not np.isnan(meaning.values).all():
+            scales[aspect] = meaning.scale
+    for reason in sorted(set(reasons) - {""}):
+        parsed.skip(reason, (reasons == reason)[codes])
+    return values[codes], scales
+
+
+def ids_in(parsed: Parsed) -> dict[str, pl.Series]:
+    """The sorted ids that the kept rows use, by role."""
+    everything = parsed.keep.all()
+    return {
+        role: (labels if everything else labels.take(parsed.keep)).used().alias(role)
+        for role, labels in parsed.labels.items()
+        if role in ID_ROLES
+    }
+
+
+def code(parsed: Parsed, ratings: Floats, ids: Mapping[str, pl.Series]) -> Votes:
+    """The kept rows as votes, in their order, numbered by their places in `ids`."""
+    columns: dict[str, Any] = {
+        role: parsed.labels[role].coded_as(ids[role]) for role in ID_ROLES if role in parsed.labels
+    }
+    votes = Votes(
+        rating=ratings,
+        status=np.zeros(len(ratings), np.uint8),
+        share=np.broadcast_to(np.float32(1), len(ratings)),  # until repeats are resolved
+        line=parsed.line,
+        **columns,
+        **parsed.numbers,
+    )
+    return votes if parsed.keep.all() else votes.take(parsed.keep)
+
+
+def merged(notes: list[RowNote]) -> tuple[RowNote, ...]:
+    """One note of each kind."""
+    by_kind: dict[str, RowNote] = {}
+    for note in notes:
+        if earlier := by_kind.get(note.kind):
+            examples = (earlier.examples + note.examples)[:3]
+            note = replace(note, count=earlier.count + note.count, examples=examples)
+        by_kind[note.kind] = note
+    return tuple(by_kind.values())

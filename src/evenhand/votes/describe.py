@@ -1,0 +1,101 @@
+"""What was understood of a log, as data and in plain words."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import numpy as np
+
+from evenhand.votes.table import MOST_LEVELS, Scale, VoteLog
+from evenhand.votes.times import EARLIEST_DATE
+
+_LATEST_DATE = 1e11
+
+
+def facts(log: VoteLog) -> dict[str, Any]:
+    """Ready for JSON. It holds no user id and no password."""
+    reading = log.reading
+    votes = float(log.votes.counted().sum(dtype=np.float64))
+    return {
+        "sources": list(reading.sources),
+        "rows": reading.rows,
+        "votes": round(votes),
+        "items": log.n_items,
+        "raters": None if log.user_ids is None else log.n_users,
+        "worlds": len(log.world_ids),
+        "genres": len(log.catalog.genre_names),
+        "locations": len(log.catalog.location_names),
+        "columns": dict(reading.columns),
+        "scales": [
+            {
+                "aspect": aspect,
+                "low": scale.low,
+                "high": scale.high,
+                "levels": len(scale.levels),
+                "labels": None if scale.labels is None else list(scale.labels),
+                "stated": scale.stated,
+            }
+            for aspect, scale in zip(log.aspect_ids or (None,), log.scales, strict=True)
+        ],
+        "times": _times(log),
+        "assumptions": list(reading.assumptions),
+        "notes": [
+            {"kind": note.kind, "count": note.count, "examples": list(note.examples)}
+            for note in reading.notes
+        ],
+    }
+
+
+def _times(log: VoteLog) -> dict[str, Any] | None:
+    if log.votes.time is None or np.isnan(log.votes.time).all():
+        return None
+    first, last = float(np.nanmin(log.votes.time)), float(np.nanmax(log.votes.time))
+    if not (EARLIEST_DATE <= last < _LATEST_DATE and first > -_LATEST_DATE / 2):
+        return {"kind": "counter", "first": first, "last": last}
+    epoch = datetime(1970, 1, 1, tzinfo=UTC)
+    start, end = ((epoch + timedelta(seconds=t)).isoformat("T", "seconds") for t in (first, last))
+    return {"kind": "dates", "first": start, "last": end}
+
+
+def sentences(log: VoteLog) -> list[str]:
+    """What was read, its scale and times, what was assumed, and which rows did not count."""
+    known = facts(log)
+    read = f"Read {_many(known['votes'], 'vote')} on {_many(known['items'], 'item')}"
+    if known["raters"] is not None:
+        read += f" by {_many(known['raters'], 'rater')}"
+    if sources := known["sources"]:
+        read += f" from {sources[0] if len(sources) == 1 else _many(len(sources), 'source')}"
+    said = [f"{read}."]
+    for aspect, scale in zip(log.aspect_ids or ("",), log.scales, strict=True):
+        said.append(f"The scale{f' of {aspect}' if aspect else ''} is {scale_in_words(scale)}.")
+    groups = [_many(known[f"{g}s"], g) for g in ("genre", "location", "world") if known[f"{g}s"]]
+    if groups:
+        said.append(f"The log has {' and '.join(groups)}.")
+    if times := known["times"]:
+        said.append(
+            f"The votes run from {times['first'][:10]} to {times['last'][:10]}."
+            if times["kind"] == "dates"
+            else f"Time is a counter, from {times['first']:g} to {times['last']:g}."
+        )
+    said += known["assumptions"]
+    for note in log.reading.notes:
+        fate, _, reason = note.kind.partition(": ")
+        example = f" (first at {note.examples[0]})" if note.examples else ""
+        said.append(f"{_many(note.count, 'row')} {fate}: {reason}{example}.")
+    return said
+
+
+def scale_in_words(scale: Scale) -> str:
+    if scale.labels is not None:
+        pairs = zip(scale.labels, scale.levels, strict=True)
+        return ", ".join(f"{label} = {level:g}" for label, level in pairs)
+    steps = np.diff(scale.levels)
+    words = f"{scale.low:g} to {scale.high:g}"
+    if not np.allclose(steps, steps[0]):
+        words = ", ".join(f"{level:g}" for level in scale.levels)
+    elif steps[0] != 1 and 2 < len(scale.levels) < MOST_LEVELS:
+        words += f" in steps of {steps[0]:g}"
+    return words if scale.stated else f"{words}, judging by the votes"
+
+
+def _many(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

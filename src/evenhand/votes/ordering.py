@@ -1,0 +1,94 @@
+"""The one order that votes are kept in, and which of a user's repeated votes count."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from evenhand.arrays import Bools, Floats, Ints
+from evenhand.votes.table import Status, Votes
+
+_AFTER_USER_AND_ITEM = ("aspect", "world", "time", "rating", "shown", "position", "weight", "count")
+
+
+def settled(votes: Votes, *, keep_repeats: bool = False) -> Votes:
+    """Sorted, with repeats resolved. Any part that holds all of its users' votes will do."""
+    return with_repeats_resolved(votes.take(sort_order(votes)), keep_repeats=keep_repeats)
+
+
+def sort_order(votes: Votes) -> Ints:
+    """Sort by user and item, then sort only the rows that still tie by each further column."""
+    key = votes.item.astype(np.int64)
+    if votes.user is not None:
+        key += (votes.user + 1) * (key.max(initial=0) + 1)
+    order, key = _sorted(key)
+    rows = np.flatnonzero(_tied(key))
+    key = key[rows]
+    columns = votes.columns()
+    for values in (columns[name] for name in _AFTER_USER_AND_ITEM if name in columns):
+        if not len(rows):
+            break
+        ranks = _ranks(values[order[rows]])
+        run = np.cumsum(np.append(False, key[1:] != key[:-1]))
+        within, key = _sorted(run * (ranks.max() + 1) + ranks)
+        order[rows] = order[rows][within]
+        tied = _tied(key)
+        rows, key = rows[tied], key[tied]
+    return order
+
+
+def _sorted(key: Ints) -> tuple[Ints, Ints]:
+    """The order of non-negative int64 keys, and the sorted keys. `key` is overwritten."""
+    row_bits = len(key).bit_length()
+    if int(key.max(initial=0)).bit_length() + row_bits > 63:
+        order = np.argsort(key)
+        return order, key[order]
+    # Sorting keys with the row number in their low bits is five times as fast as argsort.
+    order = np.arange(len(key))
+    key <<= row_bits
+    key |= order
+    key.sort()
+    np.bitwise_and(key, (1 << row_bits) - 1, out=order)
+    key >>= row_bits
+    return order, key
+
+
+def _tied(sorted_key: Ints) -> Bools:
+    tied = np.zeros(len(sorted_key), bool)
+    same = sorted_key[1:] == sorted_key[:-1]
+    tied[1:] = same
+    tied[:-1] |= same
+    return tied
+
+
+def _ranks(values: Floats | Ints) -> Ints:
+    """Integers below 2**32 in the order of the values, NaN last."""
+    low, high = float(values.min()), float(values.max())
+    for steps in (1, 2):  # whole or half numbers need no sort
+        if (high - low) * steps < 2**31 and not np.modf(scaled := values * steps)[0].any():
+            return (scaled - scaled.min()).astype(np.int64)
+    return np.unique(values, return_inverse=True)[1]
+
+
+def with_repeats_resolved(votes: Votes, *, keep_repeats: bool = False) -> Votes:
+    """Set the status and share of sorted votes afresh.
+
+    The latest of a user's repeats counts. Those that tie with it, or have no time and so may be
+    later, share its weight.
+    """
+    status = np.full(len(votes), Status.COUNTED, np.uint8)
+    share = np.ones(len(votes), np.float32)
+    if votes.user is not None and not keep_repeats and len(votes):
+        again = votes.user[1:] >= 0
+        for codes in (votes.user, votes.item, votes.aspect, votes.world):
+            if codes is not None:
+                again &= codes[1:] == codes[:-1]
+        follows = np.append(False, again)
+        rows = np.flatnonzero(follows | np.append(again, False))
+        group = np.cumsum(~follows[rows]) - 1
+        counts = np.ones(len(rows), bool)
+        if votes.time is not None and len(rows):
+            latest = np.fmax.reduceat(votes.time[rows], np.flatnonzero(~follows[rows]))
+            counts = ~(votes.time[rows] < latest[group])
+        status[rows[~counts]] = Status.REPLACED
+        share[rows] = counts / np.bincount(group, counts)[group]
+    return replace(votes, status=status, share=share)

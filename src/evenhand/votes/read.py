@@ -1,0 +1,156 @@
+"""Reading a log of votes, step by step.
+
+sources.open_sheets   files, databases and tables   -> sheets
+layout.arrange        a sheet                       -> a row per vote, a column per role
+parsing.parse         those                         -> labels and numbers
+coding.rate           answers                       -> scales and ratings
+coding.code           ids                           -> codes
+ordering.settled      votes                         -> sorted, with repeats resolved
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from evenhand import progress
+from evenhand.errors import EvenhandError
+from evenhand.votes import catalog, coding
+from evenhand.votes.ids import grown
+from evenhand.votes.layout import arrange
+from evenhand.votes.options import DEFAULTS, ReadOptions
+from evenhand.votes.ordering import sort_order, with_repeats_resolved
+from evenhand.votes.parsing import Parsed, parse
+from evenhand.votes.sheet import listed
+from evenhand.votes.side import read_side_table
+from evenhand.votes.sources import Source, open_sheets, places_in
+from evenhand.votes.table import Catalog, Reading, Status, VoteLog, Votes
+
+__all__ = ["Source", "read_side_table", "read_votes"]
+
+
+def read_votes(
+    source: Source, options: ReadOptions = DEFAULTS, *, known: VoteLog | None = None
+) -> VoteLog:
+    """Read paths, a glob, a folder, "-", a database URL or a table in memory.
+
+    With `known`, the source is a further batch of that log. It is read on the log's scales, and
+    the result holds only the batch's votes, under the log's ids and catalog grown by any new ones.
+    Such a batch may be empty.
+    """
+    progress.step("Reading votes")
+    parsed, reading, options = _parse_source(source, options)
+    known_scales = {}
+    if known is not None:
+        _check_aspects(parsed, known)
+        aspects = known.aspect_ids or (coding.NO_ASPECT,)
+        known_scales = dict(zip(aspects, known.scales, strict=True))
+    ratings, scales = coding.rate(parsed, options, known_scales)
+    if known is None and not parsed.keep.any():
+        why = "".join(
+            f" {note.count:,} row(s) {note.kind}." for note in coding.merged(parsed.notes)
+        )
+        raise EvenhandError(f"There are no votes in {', '.join(reading.sources[:3])}.{why}")
+
+    ids = _ids_of(known)
+    ids |= {role: grown(ids.get(role), found) for role, found in coding.ids_in(parsed).items()}
+    details = _catalog(parsed, ids["item"], reading.columns["item"], options, known)
+    votes = coding.code(parsed, ratings, ids)
+    del ratings
+    parsed.labels, parsed.numbers = {}, {}
+    progress.step("Sorting votes")
+    order = sort_order(votes)
+    columns = votes.columns()
+    del votes
+    for name in columns:  # one at a time, to free each as it goes
+        columns[name] = columns[name][order]
+    keep_repeats = options.keep_repeats or (known is not None and known.reading.keep_repeats)
+    votes = with_repeats_resolved(Votes(**columns), keep_repeats=keep_repeats)
+    _note_votes(parsed, votes, order if parsed.keep.all() else np.flatnonzero(parsed.keep)[order])
+    _note_lookalikes(parsed, ids["item"])
+
+    aspect_ids = tuple(ids.get("aspect", ()))
+    return VoteLog(
+        votes=votes,
+        scales=tuple(scales[aspect] for aspect in aspect_ids or (coding.NO_ASPECT,)),
+        item_ids=ids["item"],
+        user_ids=ids.get("user"),
+        world_ids=tuple(ids.get("world", ())),
+        aspect_ids=aspect_ids,
+        catalog=details,
+        reading=replace(
+            reading,
+            assumptions=(*reading.assumptions, *parsed.assumptions),
+            notes=coding.merged(parsed.notes),
+            keep_repeats=keep_repeats,
+        ),
+    )
+
+
+def _parse_source(source: Source, options: ReadOptions) -> tuple[Parsed, Reading, ReadOptions]:
+    """The files' bytes are held only within this call."""
+    if places := places_in(source):  # a folder of votes may hold the items file too
+        beside = places_in(options.items)
+        source = [place for place in places if place not in beside] or places
+    parts = [arrange(sheet, options) for sheet in open_sheets(source, options)]
+    parsed = parse(parts, options)
+    columns = {role: name for part in reversed(parts) for role, name in part.columns.items()}
+    if options.user_from_file or parts[0].is_one_rater:
+        columns["user"] = "the file name"
+    said = [line for part in parts for line in (*part.sheet.assumptions, *part.assumptions)]
+    reading = Reading(
+        sources=tuple(part.sheet.name for part in parts),
+        rows=len(parsed.line),
+        columns={r: n for r, n in columns.items() if r in parsed.labels or r in parsed.numbers},
+        assumptions=tuple(dict.fromkeys(said)),
+        id_types=parsed.id_types,
+    )
+    if options.scale is None and len({part.scale for part in parts}) == 1:
+        options = replace(options, scale=parts[0].scale)
+    return parsed, reading, options
+
+
+def _check_aspects(parsed: Parsed, known: VoteLog) -> None:
+    if parsed.keep.any() and ("aspect" in parsed.labels) != bool(known.aspect_ids):
+        has, lacks = ("earlier", "new") if known.aspect_ids else ("new", "earlier")
+        raise EvenhandError(f"The {has} votes have aspects, but the {lacks} votes have none.")
+
+
+def _ids_of(log: VoteLog | None) -> dict[str, pl.Series]:
+    if log is None:
+        return {}
+    named = {"world": log.world_ids, "aspect": log.aspect_ids}
+    ids = {role: pl.Series(role, names) for role, names in named.items() if names}
+    return ids | {"item": log.item_ids} | ({} if log.user_ids is None else {"user": log.user_ids})
+
+
+def _catalog(
+    parsed: Parsed, item_ids: pl.Series, column: str, options: ReadOptions, known: VoteLog | None
+) -> Catalog:
+    earlier = Catalog() if known is None else known.catalog
+    layers = [catalog.details_of(earlier), catalog.details_beside_votes(parsed, item_ids)]
+    if options.items is not None:
+        details, said = catalog.details_from(options, item_ids, column, must_match=known is None)
+        layers.append(details)
+        parsed.assumptions += said
+    return catalog.build_catalog(len(item_ids), layers, earlier)
+
+
+def _note_votes(parsed: Parsed, votes: Votes, rows: np.ndarray) -> None:
+    """`rows` holds each vote's row in `parsed`."""
+    parsed.note("replaced: the user voted again later", rows[votes.status == Status.REPLACED])
+    shared = (votes.share > 0) & (votes.share < 1)
+    parsed.note("shared: repeats in no known order count as one vote together", rows[shared])
+    if votes.user is not None:
+        parsed.note("kept: no user", rows[votes.user < 0])
+    if votes.time is not None:
+        parsed.note("kept: no time", rows[np.isnan(votes.time)])
+
+
+def _note_lookalikes(parsed: Parsed, item_ids: pl.Series) -> None:
+    lower = item_ids.str.to_lowercase()
+    if not lower.equals(item_ids) and (alike := lower.is_duplicated()).any():
+        pair = item_ids.filter(lower == lower.filter(alike)[0]).to_list()
+        parsed.assumptions.append(
+            f"Ids that differ only in case, such as {listed(pair)}, are different items."
+        )

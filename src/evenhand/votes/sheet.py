@@ -1,0 +1,74 @@
+"""A table as it came from one source, before anything is known of its meaning."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+from evenhand.errors import EvenhandError
+from evenhand.votes.limits import MOST_COLUMNS
+
+LINE = "__line__"  # the line or row of the source, from 1
+SURPLUS = "__surplus__"  # a field beyond the header's last, which no row should have
+SAMPLE_ROWS = 1000
+
+
+@dataclass(frozen=True)
+class Sheet:
+    name: str  # safe to show: it holds no password
+    frame: pl.LazyFrame  # the source's columns, LINE, and perhaps SURPLUS
+    unit: str = "row"  # what LINE counts
+    has_header: bool = True
+    assumptions: tuple[str, ...] = ()
+
+    @cached_property
+    def schema(self) -> dict[str, pl.DataType]:
+        found = self.frame.collect_schema()
+        return {name: kind for name, kind in found.items() if name not in (LINE, SURPLUS)}
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.schema)
+
+    @cached_property
+    def sample(self) -> pl.DataFrame:
+        return collect(self.frame.head(SAMPLE_ROWS), self.name)
+
+
+def sheet_of(name: str, frame: pl.DataFrame | pl.LazyFrame) -> Sheet:
+    """A sheet from a table whose columns have names. Nested fields become `outer.inner`."""
+    flat = frame.lazy()
+    while nested := [n for n, kind in flat.collect_schema().items() if kind == pl.Struct]:
+        flat = flat.unnest(nested, separator=".")
+    return Sheet(name, flat.with_row_index(LINE, offset=1))
+
+
+def collect(frame: pl.LazyFrame, name: str) -> pl.DataFrame:
+    try:
+        return frame.collect(engine="streaming")
+    except (pl.exceptions.PolarsError, OSError) as error:
+        raise unreadable(name, error) from error
+
+
+def unreadable(name: str, error: BaseException) -> EvenhandError:
+    reason = getattr(error, "strerror", None) or str(error).strip().partition("\n")[0]
+    return EvenhandError(f"Cannot read {name}: {reason[:300].rstrip('.')}.")
+
+
+def check_width(name: str, width: int) -> None:
+    if width > MOST_COLUMNS:
+        raise EvenhandError(
+            f"{name} has {width:,} columns, and the limit is {MOST_COLUMNS:,}. "
+            "Write it with one row per vote."
+        )
+
+
+def quoted(value: object) -> str:
+    """A user's text as a message shows it."""
+    text = str(value)
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def listed(names: list[str], most: int = 12) -> str:
+    shown = ", ".join(quoted(name) for name in names[:most])
+    return shown + (f" and {len(names) - most:,} more" if len(names) > most else "")

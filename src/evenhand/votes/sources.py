@@ -1,0 +1,192 @@
+"""From whatever the user points at to sheets."""
+
+import glob
+import os
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import polars as pl
+
+from evenhand.errors import EvenhandError
+from evenhand.votes import addresses
+from evenhand.votes.decoding import as_utf8, unpacked
+from evenhand.votes.delimited import read_delimited
+from evenhand.votes.options import ReadOptions
+from evenhand.votes.sheet import Sheet, sheet_of, unreadable
+
+# A path, glob, folder, "-" or database URL; a list of those; or a table in memory.
+Source: TypeAlias = Any
+
+_TABLE_ENDINGS = {".csv", ".tsv", ".tab", ".dat", ".json", ".jsonl", ".ndjson", ".xlsx", ".parquet"}
+_WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def open_sheets(source: Source, options: ReadOptions) -> list[Sheet]:
+    if not _names_places(source):
+        return [_from_memory(source)]
+    sheets = []
+    for place in places_in(source):
+        if addresses.is_database(place):
+            from evenhand.votes.database import read_database
+
+            sheets.append(read_database(place, options))
+        else:
+            sheets.append(_from_file(place, options))
+    return sheets
+
+
+def _names_places(source: Source) -> bool:
+    given = source if isinstance(source, list | tuple) else [source]
+    return bool(given) and all(isinstance(one, str | os.PathLike) for one in given)
+
+
+def places_in(source: Source) -> list[str]:
+    """Each file or database that a source stands for, once. A table in memory has none."""
+    if not _names_places(source):
+        return []
+    given = source if isinstance(source, list | tuple) else [source]
+    found = [place for one in given for place in _expanded(os.fspath(one))]
+    return list({os.path.realpath(place): place for place in found}.values())
+
+
+def _expanded(place: str) -> list[str]:
+    if place == "-" or addresses.is_database(place):
+        return [place]
+    if "://" in place:
+        raise EvenhandError(
+            f"Cannot read a {place.partition('://')[0]}:// address. "
+            "Give a file, or a sqlite:// or postgresql:// URL."
+        )
+    path = Path(os.path.expanduser(place))  # noqa: PTH111 (Path's raises for an unknown user)
+    if os.path.isdir(path):  # noqa: PTH112 (Path's raises for a name that is too long)
+        return _tables_in(path)
+    if os.path.exists(path):  # noqa: PTH110
+        return [str(path)]
+    matches = sorted(glob.glob(str(path), recursive=True))  # noqa: PTH207 (may be absolute)
+    if files := [match for match in matches if Path(match).is_file()]:
+        return files
+    raise EvenhandError(f"Cannot read {addresses.shown(place)}: there is no such file.")
+
+
+def _tables_in(folder: Path) -> list[str]:
+    tables = [
+        str(path)
+        for path in sorted(folder.rglob("*"))
+        if Path(path.name.lower().removesuffix(".gz")).suffix in _TABLE_ENDINGS
+        and not any(part.startswith((".", "_", "~$")) for part in path.relative_to(folder).parts)
+        and path.is_file()
+    ]
+    if not tables:
+        raise EvenhandError(f"The folder {folder} holds no CSV, JSON, xlsx or Parquet file.")
+    return tables
+
+
+def _from_file(place: str, options: ReadOptions) -> Sheet:
+    name = "standard input" if place == "-" else place
+    try:
+        if place == "-":
+            return _from_bytes(name, sys.stdin.buffer.read(), options)
+        path = Path(place)
+        if path.is_file():
+            with path.open("rb") as file:
+                mark = file.read(16)
+            if mark.startswith(b"PAR1"):
+                return _from_parquet(path)
+            if mark == addresses.SQLITE_MARK:
+                from evenhand.votes.database import read_database
+
+                return read_database(f"sqlite:///{place}", options)
+        return _from_bytes(name, path.read_bytes(), options)
+    except (OSError, pl.exceptions.PolarsError) as error:
+        raise unreadable(name, error) from error
+
+
+def _from_parquet(path: Path) -> Sheet:
+    from urllib.parse import unquote
+
+    frame = pl.scan_parquet(path, glob=False, hive_partitioning=False)
+    # A partitioned folder keeps a column in its folders' names. Left to polars, 007 would be 7.
+    stored = frame.collect_schema()
+    for key, equals, value in (part.partition("=") for part in path.parent.parts):
+        if equals and key not in stored:
+            text = None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
+            frame = frame.with_columns(pl.lit(text, pl.String).alias(key))
+    return sheet_of(str(path), frame)
+
+
+def _from_bytes(name: str, data: bytes, options: ReadOptions) -> Sheet:
+    data = unpacked(name, data)
+    if data.startswith(b"PAR1") and data.endswith(b"PAR1"):
+        return sheet_of(name, pl.scan_parquet(data))
+    if data.startswith(_WORKBOOK_MARKS):
+        from evenhand.votes.workbook import read_workbook
+
+        return read_workbook(name, data, options)
+    if name.endswith(".py"):
+        raise EvenhandError(f"{name} is a program, and is never run. Save its data as JSON or CSV.")
+    data, assumptions = as_utf8(name, data, options.encoding)
+    start = b"".join(data[:4096].split())
+    if start.startswith((b'{"', b"[{", b"[[", b"[]", b"{}")) or ".json" in Path(name).suffixes:
+        from evenhand.votes.records import read_json
+
+        return read_json(name, data, options, assumptions)
+    return read_delimited(name, data, options, assumptions)
+
+
+def _from_memory(table: Any) -> Sheet:
+    name = "the table"
+    try:
+        return sheet_of(name, _as_polars(table))
+    except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError) as error:
+        raise unreadable(name, error) from error
+
+
+def _as_polars(table: Any) -> pl.DataFrame | pl.LazyFrame:
+    if isinstance(table, pl.DataFrame | pl.LazyFrame):
+        return table
+    if isinstance(table, Mapping):
+        return pl.DataFrame({str(name): cells for name, cells in table.items()}, strict=False)
+    if isinstance(table, list | tuple) and all(isinstance(row, Mapping) for row in table):
+        return pl.DataFrame(table, strict=False, infer_schema_length=None)
+    if type(table).__module__.partition(".")[0] == "pandas" and hasattr(table, "columns"):
+        return _from_pandas(table)
+    if hasattr(table, "__arrow_c_stream__"):
+        return pl.DataFrame(table)
+    raise TypeError(
+        f"it is a {type(table).__name__}, not a path or a pandas, polars or Arrow table"
+    )
+
+
+def _from_pandas(table: Any) -> pl.DataFrame:
+    """Column by column, so that neither mixed types nor the lack of pyarrow stops it."""
+    named_index = [name for name in table.index.names if name and name not in table.columns]
+    if named_index:
+        table = table.reset_index(named_index)
+    elif table.index.nlevels == 1 and table.index.dtype.kind == "O":
+        table = table.reset_index(names="Unnamed: 0")
+    return pl.DataFrame([_pandas_column(str(name), column) for name, column in table.items()])
+
+
+def _pandas_column(name: str, column: Any) -> pl.Series:
+    if column.dtype.kind == "M" and column.dt.tz is not None:
+        column = column.dt.tz_convert(None)
+    if column.dtype.name == "category":
+        codes = pl.Series(column.cat.codes.to_numpy()).replace(-1, None)
+        return _pandas_column(name, column.cat.categories.to_series()).gather(codes)
+    if not hasattr(column.dtype, "na_value") and column.dtype.kind in "biufMm":
+        return pl.Series(name, column.to_numpy())
+    if getattr(column.dtype, "storage", "") == "pyarrow":
+        return pl.Series(name, column)
+    cells = column.to_numpy(dtype=object, na_value=None).tolist()
+    if column.dtype.kind == "O":
+        cells = [None if cell is None else _cell_text(cell) for cell in cells]
+    return pl.Series(name, cells)
+
+
+def _cell_text(cell: Any) -> str:
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    is_list = isinstance(cell, list | tuple | set) or getattr(cell, "ndim", 0) == 1
+    return "|".join(map(str, cell)) if is_list else str(cell)
