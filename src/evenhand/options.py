@@ -43,6 +43,15 @@ class FitOptions:
         its schedule.
     link
         How feelings become levels: cumulative or stick-breaking.
+    blind
+        Worlds whose voters saw no average, as controls.
+    trust
+        A table of user and trust (0 to 1), which replaces what is learned of those users.
+    exclude
+        Users whose votes count for nothing: a file that lists them, or ids joined by commas.
+    ideal
+        How displayed levels should be spread: normal, normal:MEAN,SD, gamma, gamma:SHAPE,SCALE,
+        or one share for each level, joined by commas.
     """
 
     method: str = "model"
@@ -50,9 +59,14 @@ class FitOptions:
     without: tuple[str, ...] = ()
     herding: str = "auto"
     link: str = "cumulative"
+    blind: tuple[str, ...] = ()
+    trust: str | None = None  # from Python, also a table or a mapping
+    exclude: str | None = None  # from Python, also a list
+    ideal: str = "normal"  # from Python, also a list of shares
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "without", names_in(self.without))
+        object.__setattr__(self, "blind", names_in(self.blind))
         check_choice("method", self.method, ("model", *methods.NAMES))
         check_choice("link", self.link, LINKS)
         for term in self.without:

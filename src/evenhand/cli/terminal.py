@@ -24,9 +24,10 @@ def _clear_bars() -> None:
         _bars.pop().stop()
 
 
-def say(text: str = "") -> None:
+def say(text: str = "", *, aside: bool = False) -> None:
+    """`aside` prints on stderr, for when stdout carries a table."""
     _clear_bars()
-    print(printable(text))
+    print(printable(text), file=sys.stderr if aside else sys.stdout)
 
 
 def say_json(value: Any) -> None:

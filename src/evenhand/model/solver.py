@@ -1,0 +1,192 @@
+"""Fitting: sweep the votes, improve the priors from the sums, and repeat until nothing moves."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from evenhand import progress
+from evenhand.arrays import Floats
+from evenhand.model import groups
+from evenhand.model.census import Census
+from evenhand.model.expected import ExpectedVotes
+from evenhand.model.items import USUAL_NOISE_VARIANCE, Evidence, ItemPrior, Items
+from evenhand.model.link import Feeling, Link
+from evenhand.model.parts import Parts
+from evenhand.model.raters import TRAITS, RaterPrior
+from evenhand.model.shape import Shape
+from evenhand.model.shards import OFFSET, Shard
+from evenhand.model.sweep import Broadcast, Sums, sweep
+from evenhand.votes.table import Catalog, Scale
+
+PRECISE = 0.01  # the change in a sweep, in posterior standard deviations, at which a fit is done
+ROUGH = 0.05  # enough for a fit that only feeds the stages
+MOST_SWEEPS = 60
+# Sweeps made before the finer terms join, and before the log is asked whether it supports them.
+_REFINED_AFTER, _JUDGED_AFTER = 2, 5
+_LEAST_STEP = 0.2
+_FIRST_SLIP = 0.005
+_NEGLIGIBLE = 0.05**2  # a variance of feelings, whose own variance is 1
+
+
+@dataclass(frozen=True)
+class Model:
+    """A fit, finished or under way."""
+
+    shards: Parts[Shard]
+    scale: Scale
+    census: Census
+    wanted: frozenset[str]  # the terms that the user allows and the log has the columns for
+    link: Link
+    raters: RaterPrior
+    prior: ItemPrior
+    items: Items
+    sweeps: int = 0
+    change: float = np.inf  # in the last sweep
+    step: float = 1.0  # below 1 where full steps would swing to and fro
+
+    @property
+    def quality(self) -> Floats:
+        return self.items.quality
+
+    @property
+    def converged(self) -> bool:
+        return self.change <= ROUGH
+
+    @property
+    def expected(self) -> ExpectedVotes:
+        return ExpectedVotes(self.link, np.array(self.scale.levels))
+
+    def broadcast(self) -> Broadcast:
+        return Broadcast(self.link, self.raters, self.items.for_sweep(), self.expected, self.step)
+
+    def terms(self) -> list[str]:
+        """The terms of the core model that are on."""
+        prior = self.prior
+        on = dict(zip(TRAITS, self.raters.active, strict=True))
+        on |= {"disagreement": prior.noise_variance > 0, "shape": prior.shape is not None}
+        for family in groups.GENRE, groups.LOCATION:
+            on[groups.FAMILIES[family]] = prior.shifts.variance[[family, groups.PAIR]].any()
+        return [term for term, is_on in on.items() if is_on]
+
+    def parameters(self) -> dict[str, Any]:
+        """In units of a typical vote's noise, around the average item, as R's `clmm` has them."""
+        offset, spread, log_noise = self.raters.mean[0]
+        noise = np.exp(log_noise)
+        return {
+            "cut_points": (
+                (self.link.cuts - offset - spread * self.prior.overall) / noise
+            ).tolist(),
+            "item_sd": float(spread * np.sqrt(self.prior.variance) / noise),
+            "rater_sd": float(np.sqrt(self.raters.covariance[OFFSET, OFFSET]) / noise),
+        }
+
+
+def start(
+    shards: Parts[Shard],
+    scale: Scale,
+    census: Census,
+    catalog: Catalog,
+    wanted: Collection[str],
+    link_type: type[Link],
+) -> Model:
+    """A model that knows only how often each level was chosen."""
+    n_levels, n_items = len(scale.levels), len(census.votes)
+    shares = census.levels + 2 / n_levels
+    link = link_type.matching(shares / shares.sum(), 0.0)
+    layout = groups.Layout.of(catalog, n_items, "genre" in wanted, "location" in wanted)
+    prior = ItemPrior.usual(layout, _middle(link, scale))
+    raters = RaterPrior.usual(np.array(["offset" in wanted, False, False]))
+    items = Items.believed(prior, Evidence.nothing(n_items))
+    return Model(shards, scale, census, frozenset(wanted), link, raters, prior, items)
+
+
+def _middle(link: Link, scale: Scale) -> float:
+    """The feeling whose expected vote lies halfway up the scale."""
+    feeling = np.linspace(-4, 4, 81, dtype=np.float32)
+    chances = link.probabilities(Feeling(feeling, np.zeros_like(feeling), np.ones_like(feeling)))
+    return float(np.interp((scale.low + scale.high) / 2, np.array(scale.levels) @ chances, feeling))
+
+
+def solve(model: Model, tolerance: float = PRECISE, most_sweeps: int = MOST_SWEEPS) -> Model:
+    """Sweep until qualities settle, starting from whatever the model already knows."""
+    model = replace(model, change=np.inf)
+    for done in range(most_sweeps):
+        before = model.change
+        progress.step("Fitting", done, None)
+        shards, sums = model.shards.advance(sweep, model.broadcast())
+        model = _learn(replace(model, shards=shards), sums)
+        if model.sweeps == _REFINED_AFTER:
+            model = _with_finer_terms(model)
+        if model.sweeps == _JUDGED_AFTER:
+            model = _without_unsupported_terms(model, sums)
+        if model.sweeps > _JUDGED_AFTER and model.change < tolerance:
+            break
+        if model.sweeps > _JUDGED_AFTER + 1 and model.change > 0.9 * before:
+            model = replace(model, step=max(0.7 * model.step, _LEAST_STEP))
+    return model
+
+
+def _learn(model: Model, sums: Sums) -> Model:
+    votes = model.census.votes.astype(np.float32)
+    evidence = model.items.new_evidence(sums.items, votes, model.step)
+    prior = model.prior.improved(evidence, votes)
+    items = Items.believed(prior, evidence)
+    # Two levels cannot tell noise from the spread of quality. The raters' mean spread only helps
+    # the first sweeps to find the scale; left free, it would trade with the items' without end.
+    raters = model.raters.improved(
+        sums.raters, model.link.n_levels > 2, model.sweeps < _JUDGED_AFTER
+    )
+    return replace(
+        model,
+        link=model.link.improved(sums.link),
+        raters=raters,
+        prior=prior,
+        items=items,
+        sweeps=model.sweeps + 1,
+        change=_change(model.items, items),
+    )
+
+
+def _change(old: Items, new: Items) -> float:
+    """How far qualities moved, in standard deviations, apart from a common shift and stretch,
+    which the raters undo."""
+    every = slice(None, None, max(len(new.quality) // 20_000, 1))
+    weight = 1 / new.doubt[every].astype(np.float64)
+    quality, moved = new.quality[every], new.quality[every] - old.quality[every]
+    if len(quality) < 10:
+        return float(np.sqrt(np.mean(weight * moved**2)))
+    quality = quality - np.average(quality, weights=weight)
+    moved = moved - np.average(moved, weights=weight)
+    moved -= quality * np.sum(weight * moved * quality) / (np.sum(weight * quality**2) + 1e-9)
+    return float(np.sqrt(np.mean(weight * moved**2)))
+
+
+def _with_finer_terms(model: Model) -> Model:
+    wanted, prior = model.wanted, model.prior.with_widths()
+    if "disagreement" in wanted:
+        prior = replace(prior, noise_variance=USUAL_NOISE_VARIANCE)
+    if "shape" in wanted:
+        prior = replace(prior, shape=Shape.normal())
+    raters = model.raters.joined_by(np.array([trait in wanted for trait in TRAITS]))
+    slip = _FIRST_SLIP if "noise" in wanted or "disagreement" in wanted else 0.0
+    return replace(model, prior=prior, raters=raters, link=replace(model.link, slip=slip))
+
+
+def _without_unsupported_terms(model: Model, sums: Sums) -> Model:
+    """Finer terms must prove themselves. Offsets and group shifts stay as long as they could
+    matter, so that the doubt about them reaches the intervals."""
+    support = model.raters.support(sums.raters)
+    keep = np.array([trait.convincing for trait in support])
+    keep[OFFSET] = support[OFFSET].at_most > _NEGLIGIBLE
+    prior = model.prior
+    could_matter = np.array([family.at_most > _NEGLIGIBLE for family in prior.shifts.support])
+    could_matter[groups.PAIR] = prior.shifts.support[groups.PAIR].convincing
+    prior = replace(prior, shifts=prior.shifts.only(could_matter))
+    if prior.widths is not None:
+        proven = np.array([family.convincing for family in prior.widths.support])
+        prior = replace(prior, widths=prior.widths.only(proven) if proven.any() else None)
+    if prior.noise_support is not None and not prior.noise_support.convincing:
+        prior = replace(prior, noise_variance=0.0)
+    return replace(model, raters=model.raters.only(keep & model.raters.active), prior=prior)

@@ -1,0 +1,100 @@
+"""What was read and what was done, in plain words and as JSON."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from evenhand.options import TERMS
+from evenhand.votes import describe
+
+if TYPE_CHECKING:
+    from evenhand.model.fitting import Fitted
+    from evenhand.result.core import Result
+
+IN_WORDS = {
+    "offset": "harsh and generous raters",
+    "spread": "raters' use of the scale",
+    "noise": "erratic raters",
+    "disagreement": "divisive items",
+    "shape": "skew and heavy tails of quality",
+    "genre": "genres",
+    "location": "locations",
+    "trust": "untrustworthy raters",
+    "rings": "rings",
+    "bursts": "bursts",
+    "taste": "taste for genres",
+    "attention": "fading attention",
+    "herding": "herding",
+    "drift": "drift",
+}
+
+
+@dataclass(frozen=True)
+class Summary:
+    sentences: list[str]
+    facts: dict[str, Any]
+
+    def __repr__(self) -> str:
+        return "\n".join(self.sentences)
+
+
+def summarise(result: "Result") -> Summary:
+    log, options = result.log, result.options
+    sentences = describe.sentences(log)
+    facts = {**describe.facts(log), "method": options.method, "confidence": options.confidence}
+    if options.method != "model":
+        return Summary([*sentences, f"Scored by the formula {options.method}."], facts)
+    fits = [summarise_fit(fitted) for fitted in result.fits()]
+    if not log.aspect_ids:
+        return Summary([*sentences, *fits[0].sentences], facts | fits[0].facts)
+    for name, fit in zip(log.aspect_ids, fits, strict=True):
+        sentences += [f"Aspect {name}:", *(f"  {sentence}" for sentence in fit.sentences)]
+    facts["fits"] = {name: fit.facts for name, fit in zip(log.aspect_ids, fits, strict=True)}
+    return Summary(sentences, facts)
+
+
+def summarise_fit(fitted: "Fitted") -> Summary:
+    model, panels, log = fitted.model, fitted.panels, fitted.context.log
+    on, off = fitted.terms(), _terms_off(fitted)
+    facts: dict[str, Any] = {
+        "corrections": on,
+        "off": off,
+        "panels": {"count": panels.count, "largest_share": panels.largest_share},
+        "converged": model.converged,
+        "sweeps": model.sweeps,
+    }
+    sentences = [f"Corrected for: {', '.join(['few votes', *(IN_WORDS[term] for term in on)])}."]
+    for reason in dict.fromkeys(off.values()):
+        sentences.append(f"Off ({reason}): {', '.join(t for t in off if off[t] == reason)}.")
+    for stage, finding in fitted.findings.items():
+        facts[stage] = finding.facts(log)
+        sentences += finding.sentences(log)
+    try:  # TEMPORARY
+        from evenhand.result.merit import display_summary
+
+        display = display_summary(fitted)
+        sentences, facts["display"] = sentences + display.sentences, display.facts
+    except ImportError:
+        pass
+    if model.census.returning:
+        sentences.append(_about_panels(panels.count, panels.largest_share))
+    ending = "converged in" if model.converged else "had not converged after"
+    return Summary([*sentences, f"The fit {ending} {model.sweeps} sweeps."], facts)
+
+
+def _terms_off(fitted: "Fitted") -> dict[str, str]:
+    from evenhand.model.census import impossible_terms
+
+    reasons = dict.fromkeys(TERMS, "this log shows no need")
+    reasons |= impossible_terms(fitted.model.census, fitted.context.log.catalog)
+    reasons |= dict.fromkeys(fitted.context.options.without, "as asked")
+    on = fitted.terms()
+    return {term: reason for term, reason in reasons.items() if term not in on}
+
+
+def _about_panels(count: int, largest_share: float) -> str:
+    if count == 1:
+        return "Shared raters connect all items."
+    return (
+        f"Raters form {count:,} disconnected panels; the largest has {largest_share:.1%} of the"
+        " votes. Intervals allow for the doubt in comparing across panels."
+    )
