@@ -63,8 +63,6 @@ def check_targets(
             is_input = identity in read_tables and addresses.parse(place).table is not None
             if file := addresses.parse(place).file:
                 _check_folder(str(file))
-            if identity[1] is None:  # each table has a default name of its own
-                continue
         else:
             if place in tables:
                 _ending(place)
@@ -75,7 +73,8 @@ def check_targets(
         if is_input:
             raise EvenhandError(f"{shown(place)} is an input, and is never written over.")
         if identity in written:
-            raise EvenhandError(f"Two outputs would both go to {shown(place)}.")
+            hint = " End each URL in #NAME to name its table." * addresses.is_database(place)
+            raise EvenhandError(f"Two outputs would both go to {shown(place)}.{hint}")
         written.add(identity)
 
 

@@ -5,10 +5,10 @@ import unicodedata
 from collections.abc import Collection
 from functools import lru_cache
 
-_MISSING = """na|n/a|n.a|#n/a|#na|<na>|nan|nat|null|none|nil|\\n|-|--|–|—|?|missing|unrated|not rated|\
-no rating|not applicable|does not apply|no answer|no response|not answered|skipped|no opinion|\
-don't know|dont know|do not know|i don't know|not sure|unsure|prefer not to say|\
-prefer not to answer|can't say|unknown"""
+_MISSING = """na|n/a|n.a|#n/a|#na|<na>|nan|nat|null|none|nil|\\n|-|--|–|—|?|missing|unrated|\
+not rated|no rating|not applicable|does not apply|no answer|no response|not answered|\
+skipped|no opinion|don't know|dont know|do not know|i don't know|not sure|unsure|\
+prefer not to say|prefer not to answer|can't say|unknown"""
 MISSING = frozenset(["", *_MISSING.split("|")])
 
 _NEITHER = "neutral/undecided/neither agree nor disagree/neither disagree nor agree/neither"
@@ -83,9 +83,10 @@ def number_in(answer: str) -> tuple[str, float | None] | None:
     for spelling in _SPELLINGS:
         if found := spelling.fullmatch(text):
             parts = found.groupdict()
-            if "label" in parts and text[found.end("value") :].lstrip()[:1].isalpha():
-                if parts["label"].strip() not in _WORDS:  # "4 or so", "12 Angry Men"
-                    return None
+            label = parts.get("label", "").strip()
+            is_bare = text[found.end("value") :].strip() == label
+            if label and label not in _WORDS and (is_bare or "?" in label):
+                return None  # "12 Angry Men", "1. How was the food?"
             top = parts.get("top")
             return parts["value"], float(top.replace(",", ".")) if top else None
     return None

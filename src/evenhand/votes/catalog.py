@@ -95,7 +95,9 @@ def build_catalog(n_items: int, layers: list[Details], known: Catalog) -> Catalo
         blank = pl.Series("title", [], pl.String).extend_constant(None, n_items)
         catalog = replace(catalog, titles=blank.scatter(titles["item"], titles["value"]))
     if (genres := _latest(layers, "genre")) is not None:
-        parts = pl.col("value").str.replace_all(r"""^\[['"]?|['"]?\]$|['"]?\s*[,;]\s*['"]?""", "|")
+        parts = pl.col("value").str.replace_all(
+            r"""^[\[{]['"]?|['"]?[\]}]$|['"]?\s*[,;]\s*['"]?""", "|"
+        )
         genres = genres.with_columns(parts.str.split("|")).explode("value")
         names, genres = _groups(genres, known.genre_names)
         pairs = genres.select("item", "code").unique().sort("item", "code")

@@ -4,10 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import polars as pl
+
 from evenhand.errors import EvenhandError
 from evenhand.votes.answers import is_answer, is_missing
 from evenhand.votes.options import ReadOptions
 from evenhand.votes.roles import ALL_NAMES, NAMES, key_of, stated_columns
+from evenhand.votes.sheet import LINE, Sheet
 
 TOP_ROWS = 200
 UNNAMED = "Unnamed: "  # as pandas spells it
@@ -50,6 +53,18 @@ def find_header(source: str, rows: Sequence[Row], options: ReadOptions) -> Heade
     return Header([f"column {k + 1}" for k in range(width)], False, start, assumptions)
 
 
+def sheet_of_grid(source: str, grid: pl.DataFrame, options: ReadOptions) -> Sheet:
+    """A sheet from columns of text and their LINE, with any titles and header still on top."""
+    is_filled = pl.any_horizontal(pl.exclude(LINE).str.strip_chars() != "")
+    first = grid.select(is_filled.arg_max()).item() or 0
+    cells = grid.slice(first).drop(LINE)
+    top = [[cell or "" for cell in row] for row in cells.head(TOP_ROWS).rows()]
+    header = find_header(source, top, options)
+    cells.columns = header.names
+    frame = cells.with_columns(grid[LINE].slice(first)).slice(header.body).lazy()
+    return Sheet(source, frame, "row", header.is_named, header.assumptions)
+
+
 def _first_table_row(rows: Sequence[Row], filled: list[int], options: ReadOptions) -> int:
     usual = _commonest([_reach(rows[k]) for k in filled])
     for k in filled[:30]:
@@ -76,7 +91,7 @@ def _commonest(widths: list[int]) -> int:
 def _is_header(row: Row, below: Sequence[Row]) -> bool:
     if not any(is_answer(cell) or is_missing(cell) for cell in row[1:] if cell):
         # A row of words, unless its words recur below as answers on an unknown scale do.
-        recurs = any(cell and cell == other[k] for other in below for k, cell in _pairs(row, other))
+        recurs = any(a and a == b for other in below for a, b in zip(row, other, strict=False))
         return not recurs or any(key_of(cell) in ALL_NAMES for cell in row)
     if key_of(row[0]) in ALL_NAMES and not any(key_of(other[0]) in ALL_NAMES for other in below):
         return True
@@ -84,10 +99,6 @@ def _is_header(row: Row, below: Sequence[Row]) -> bool:
     if not row[0] and has_labels and len({other[0] for other in below}) == len(below):
         return len(set(row)) == len(row) and len(row) > 4  # the empty corner of a matrix
     return sum(key_of(cell) in ALL_NAMES for cell in row) > 1
-
-
-def _pairs(row: Row, other: Row) -> list[tuple[int, str]]:
-    return list(enumerate(row[: len(other)]))
 
 
 def distinct(cells: Row) -> list[str]:

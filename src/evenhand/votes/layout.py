@@ -17,12 +17,14 @@ from evenhand.votes.roles import (
     stated_columns,
     words_of,
 )
-from evenhand.votes.sheet import LINE, SURPLUS, Sheet, listed, quoted
+from evenhand.votes.sheet import LINE, SURPLUS, Sheet, listed, quoted, stem_of
 
 _NOT_A_VOTE = frozenset(
     "average avg mean median count counts num number n total date time timestamp id weighted "  # noqa: SIM905
     "predicted true previous old imdb text comment reason scale max min".split()
 )
+ROW_NUMBER = "the row number"
+
 _ASIN, _AMAZON_USER = r"^(B[0-9A-Z]{9}|\d{9}[\dX])$", r"^A[0-9A-Z]{10,}$"
 
 
@@ -53,6 +55,8 @@ def arrange(sheet: Sheet, options: ReadOptions) -> Arranged:
     if options.columns is None and (export := _personal_export(sheet)):
         return export
     plan = _plan(sheet, options)
+    if "item" not in plan.roles and list(map(key_of, plan.ratings)) == ["votedup"]:
+        return _steam_export(sheet, plan)
     if options.layout == "long" or (options.layout == "auto" and _is_long(plan, sheet)):
         return long_form(sheet, plan)
     from evenhand.votes.wide import arrange_wide
@@ -62,6 +66,14 @@ def arrange(sheet: Sheet, options: ReadOptions) -> Arranged:
 
 def _is_long(plan: Plan, sheet: Sheet) -> bool:
     return not sheet.has_header or ("item" in plan.roles and bool(plan.ratings))
+
+
+def _steam_export(sheet: Sheet, plan: Plan) -> Arranged:
+    """Steam gives a game's reviews without naming the game."""
+    frame = sheet.frame.with_columns(pl.lit(stem_of(sheet.name)).alias("the file name"))
+    plan.roles["item"] = "the file name"
+    plan.assumptions.append("No column names the game, so each file is one game.")
+    return long_form(replace(sheet, frame=frame), plan)
 
 
 def _plan(sheet: Sheet, options: ReadOptions) -> Plan:

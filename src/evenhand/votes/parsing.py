@@ -12,10 +12,10 @@ from evenhand.arrays import Bools, Floats, Ints
 from evenhand.errors import EvenhandError
 from evenhand.votes.cells import as_text, blanked, text_of, to_numbers
 from evenhand.votes.ids import Labels, own_categories, spelled
-from evenhand.votes.layout import Arranged
+from evenhand.votes.layout import ROW_NUMBER, Arranged
 from evenhand.votes.limits import LONGEST_FIELD
 from evenhand.votes.options import ReadOptions
-from evenhand.votes.sheet import LINE, SURPLUS, collect, quoted
+from evenhand.votes.sheet import LINE, SURPLUS, quoted, stem_of
 from evenhand.votes.table import RowNote
 from evenhand.votes.times import split_time, to_seconds
 
@@ -66,7 +66,7 @@ def parse(parts: Sequence[Arranged], options: ReadOptions) -> Parsed:
     frames = _alike(parts, options)
     kinds = {role: own_categories() for role in _LABEL_ROLES}
     tables = [
-        collect(_compact(frame, kinds), part.sheet.name)
+        part.sheet.collect(_compact(frame, kinds))
         for part, frame in zip(parts, frames, strict=True)
     ]
     starts = np.cumsum([0, *(table.height for table in tables[:-1])])
@@ -104,7 +104,7 @@ def _alike(parts: Sequence[Arranged], options: ReadOptions) -> list[pl.LazyFrame
     for k, part in enumerate(parts):
         if options.user_from_file or part.is_one_rater:
             frames[k] = frames[k].with_columns(user=pl.lit(raters[k]))
-        elif part.columns.get("user") == "the row number" and len(parts) > 1:
+        elif part.columns.get("user") == ROW_NUMBER and len(parts) > 1:
             frames[k] = frames[k].with_columns(user=f"{raters[k]} " + pl.col("user"))
     schemas = [frame.collect_schema() for frame in frames]
     for role in (*_LABEL_ROLES, *_NUMBER_ROLES):
@@ -118,7 +118,7 @@ def _alike(parts: Sequence[Arranged], options: ReadOptions) -> list[pl.LazyFrame
 
 def _raters_of(files: list[str]) -> list[str]:
     """File names without endings, or paths where the names repeat, as in ann/ratings.csv."""
-    stems = [Path(file.removesuffix(".gz")).stem for file in files]
+    stems = [stem_of(file) for file in files]
     if len(set(stems)) == len(stems):
         return stems
     paths = [Path(file).absolute() for file in files]
@@ -173,25 +173,22 @@ def _skip_non_votes(parsed: Parsed, parts: Sequence[Arranged]) -> None:
     item, rating = parsed.labels["item"], parsed.labels["rating"]
     no_item = item.where(item.names.is_null(), empty=True)
     no_rating = rating.where(rating.names.is_null(), empty=True)
-    is_comment = np.zeros(len(no_item), bool)
-    if no_item.any():
-        is_comment = no_item & no_rating
-        parsed.skip("skipped: an empty row, or a remark", is_comment)
-    headers = [rating.names.is_in([part.columns["rating"] for part in parts])]
-    if headers[0].any():
+    parsed.skip("skipped: an empty row, or a remark", no_item & no_rating)
+    is_header = rating.names.is_in([part.columns["rating"] for part in parts])
+    if is_header.any():
         again = item.where(item.names.is_in([part.columns["item"] for part in parts]))
-        parsed.skip("skipped: the header again", again & rating.where(headers[0]))
+        parsed.skip("skipped: the header again", again & rating.where(is_header))
     for labels in (parsed.labels[role] for role in ("item", "user") if role in parsed.labels):
         if (is_total := labels.names.str.contains(_TOTALS)).any():
             parsed.skip("skipped: a row of totals", _at_the_foot(parsed, labels.where(is_total)))
     parsed.skip("skipped: no item", no_item)
     parsed.skip("skipped: no rating", no_rating)
     for role in ("world", "aspect"):
-        if labels := parsed.labels.get(role):
-            if labels.where(labels.names.is_null(), empty=True)[parsed.keep].any():
-                names = labels.names.extend_constant(None, 1).fill_null(f"(no {role})")
-                codes = np.where(labels.codes < 0, len(labels.names), labels.codes)
-                parsed.labels[role] = Labels(codes, names)
+        given = parsed.labels.get(role)
+        if given and given.where(given.names.is_null(), empty=True)[parsed.keep].any():
+            names = given.names.extend_constant(None, 1).fill_null(f"(no {role})")
+            codes = np.where(given.codes < 0, len(given.names), given.codes)
+            parsed.labels[role] = Labels(codes, names)
 
 
 def _at_the_foot(parsed: Parsed, rows: Bools) -> Bools:

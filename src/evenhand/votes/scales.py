@@ -247,7 +247,7 @@ class _Answers:
         if len(numbers):
             self._refuse_word(next(iter(words)))
         best = max(WORD_SCALES, key=lambda s: sum(w in sum(s, ()) for w in set(words.values())))
-        self.refuse(
+        return self.refuse(
             next(row for row, word in words.items() if word not in sum(best, ())),
             f"is not on a scale that evenhand knows. The answers are "
             f"{listed(sorted(set(words.values())))}. List them from worst to best with --scale, "

@@ -1,7 +1,9 @@
 """A table as it came from one source, before anything is known of its meaning."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import polars as pl
 
@@ -20,6 +22,7 @@ class Sheet:
     unit: str = "row"  # what LINE counts
     has_header: bool = True
     assumptions: tuple[str, ...] = ()
+    find_fault: Callable[[], None] | None = None  # raises a clearer error than polars did
 
     @cached_property
     def schema(self) -> dict[str, pl.DataType]:
@@ -32,7 +35,16 @@ class Sheet:
 
     @cached_property
     def sample(self) -> pl.DataFrame:
-        return collect(self.frame.head(SAMPLE_ROWS), self.name)
+        return self.collect(self.frame.head(SAMPLE_ROWS))
+
+    def collect(self, query: pl.LazyFrame) -> pl.DataFrame:
+        """Run a query on this sheet's frame."""
+        try:
+            return query.collect(engine="streaming")
+        except (pl.exceptions.PolarsError, OSError) as error:
+            if self.find_fault:
+                self.find_fault()
+            raise unreadable(self.name, error) from error
 
 
 def sheet_of(name: str, frame: pl.DataFrame | pl.LazyFrame) -> Sheet:
@@ -41,13 +53,6 @@ def sheet_of(name: str, frame: pl.DataFrame | pl.LazyFrame) -> Sheet:
     while nested := [n for n, kind in flat.collect_schema().items() if kind == pl.Struct]:
         flat = flat.unnest(nested, separator=".")
     return Sheet(name, flat.with_row_index(LINE, offset=1))
-
-
-def collect(frame: pl.LazyFrame, name: str) -> pl.DataFrame:
-    try:
-        return frame.collect(engine="streaming")
-    except (pl.exceptions.PolarsError, OSError) as error:
-        raise unreadable(name, error) from error
 
 
 def unreadable(name: str, error: BaseException) -> EvenhandError:
@@ -61,6 +66,10 @@ def check_width(name: str, width: int) -> None:
             f"{name} has {width:,} columns, and the limit is {MOST_COLUMNS:,}. "
             "Write it with one row per vote."
         )
+
+
+def stem_of(file: str) -> str:
+    return Path(file.removesuffix(".gz")).stem
 
 
 def quoted(value: object) -> str:

@@ -10,7 +10,7 @@ from evenhand.votes.ids import spelled
 from evenhand.votes.options import DEFAULTS, ReadOptions
 from evenhand.votes.parsing import ID_ROLES
 from evenhand.votes.roles import NAMES, key_of, match_roles
-from evenhand.votes.sheet import LINE, SURPLUS, Sheet, collect, listed, quoted
+from evenhand.votes.sheet import LINE, SURPLUS, Sheet, listed, quoted
 from evenhand.votes.sources import Source, open_sheets
 from evenhand.votes.times import split_time, to_seconds
 
@@ -74,7 +74,7 @@ def _read(
     options: ReadOptions,
 ) -> pl.DataFrame:
     chosen = [column(name).alias(role) for role, name in found.items()]
-    table = collect(sheet.frame.select(*chosen, pl.col(f"^{LINE}|{SURPLUS}$")), sheet.name)
+    table = sheet.collect(sheet.frame.select(*chosen, pl.col(f"^{LINE}|{SURPLUS}$")))
 
     def where(row: int) -> str:
         return f"{sheet.name} {sheet.unit} {table[LINE][int(row)]}"

@@ -1,0 +1,230 @@
+"""JSON and JSON Lines. Nested fields become columns such as `author.steamid`."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+from pathlib import PurePosixPath
+from typing import Any
+
+import polars as pl
+
+from evenhand.errors import EvenhandError
+from evenhand.votes.header import sheet_of_grid
+from evenhand.votes.limits import DEEPEST_JSON
+from evenhand.votes.options import ReadOptions
+from evenhand.votes.roles import NAMES, match_roles
+from evenhand.votes.sheet import LINE, Sheet, check_width, listed, sheet_of
+
+Record = dict[str, Any]
+
+# Up to this size, Python's parser reads every line. Beyond it, it reads this many lines from all
+# over the file to learn the fields, and polars does the rest.
+_CAREFUL_BYTES = 1 << 22
+_SAMPLE_LINES = 10_000
+
+
+def read_json(name: str, data: bytes, options: ReadOptions, assumptions: tuple[str, ...]) -> Sheet:
+    if not re.search(rb"\S", data):
+        raise EvenhandError(f"{name} is empty.")
+    if not re.match(rb"\s*[{\[][^\n]*[}\]][ \t]*\n\s*[{\[]", data):
+        sheet = _document(name, _parsed(name, data, 1), options)
+    elif len(data) <= _CAREFUL_BYTES:
+        sheet = replace(_from_records(name, list(_lines(name, data)), options), unit="line")
+    else:
+        sheet = _many_lines(name, data, options)
+    return replace(sheet, assumptions=assumptions + sheet.assumptions)
+
+
+def _parsed(name: str, text: bytes, line: int) -> Any:
+    try:
+        # Numbers stay as they were written, so that 1.10 is not 1.1 and 17 digits are not rounded.
+        return _DECODER.decode(text.decode())
+    except json.JSONDecodeError as error:
+        raise EvenhandError(
+            f"{name} line {line + error.lineno - 1} is not valid JSON: "
+            f"{error.msg.removesuffix(' at')} at column {error.colno}."
+        ) from error
+    except RecursionError:
+        raise _too_deep(name) from None
+
+
+_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
+
+
+def _too_deep(name: str) -> EvenhandError:
+    return EvenhandError(f"{name} nests deeper than the limit of {DEEPEST_JSON} levels.")
+
+
+def _lines(name: str, data: bytes) -> Iterator[tuple[int, Any]]:
+    import io
+
+    for line, text in enumerate(io.BytesIO(data), start=1):
+        if text.strip():
+            yield line, _parsed(name, text.rstrip(), line)
+
+
+def _document(name: str, value: Any, options: ReadOptions) -> Sheet:
+    if isinstance(value, dict):
+        if "dis_videos" in value:
+            value = list(_sureal(name, value["dis_videos"]))
+        elif isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
+            value = [value["columns"], *value["data"]]
+        elif value and _is_by_column(value):
+            cells = [c if isinstance(c, dict) else dict(enumerate(c)) for c in value.values()]
+            rows = dict.fromkeys(row for column in cells for row in column)
+            value = [dict(zip(value, (c.get(row) for c in cells), strict=True)) for row in rows]
+    rows = list(enumerate(value if isinstance(value, list) else [value], start=1))
+    sheet = _from_records(name, rows, options)
+    if isinstance(value, dict):  # one record that holds them all: number those within it
+        sheet = replace(sheet, frame=sheet.frame.drop(LINE).with_row_index(LINE, offset=1))
+    return replace(sheet, unit="record")
+
+
+def _is_by_column(value: Record) -> bool:
+    columns = [c.values() if isinstance(c, dict) else c for c in value.values()]
+    return (
+        all(isinstance(column, list | dict) for column in value.values())
+        and bool(match_roles(list(value), {"item": NAMES["item"]}))
+        and len(set(map(len, columns))) == 1
+        and not any(isinstance(cell, dict) for column in columns for cell in column)
+    )
+
+
+def _sureal(name: str, videos: Any) -> Iterator[Record]:
+    """Each video's opinion scores are a list, or a mapping by subject, perhaps with repeats."""
+    for number, video in enumerate(videos if isinstance(videos, list) else [None]):
+        scores = video.get("os") if isinstance(video, dict) else None
+        if not isinstance(scores, list | dict):
+            raise EvenhandError(f'{name}: entry {number + 1} of "dis_videos" has no "os" scores.')
+        about = {"item": video.get("asset_id", str(number))}
+        about["title"] = PurePosixPath(str(video.get("path") or "")).name
+        for subject, given in scores.items() if isinstance(scores, dict) else enumerate(scores):
+            for rating in given if isinstance(given, list) else [given]:
+                yield {**about, "user": str(subject), "rating": rating}
+
+
+def _from_records(name: str, records: list[tuple[int, Any]], options: ReadOptions) -> Sheet:
+    if records and all(isinstance(record, list) for _, record in records):
+        width = max(len(record) for _, record in records)
+        check_width(name, width)
+        cells = {
+            str(k): [_cell(name, row[k], 1) if k < len(row) else None for _, row in records]
+            for k in range(width)
+        }
+        grid = pl.DataFrame(cells, dict.fromkeys(cells, pl.String))
+        lines = pl.Series(LINE, [line for line, _ in records], pl.UInt32)
+        return sheet_of_grid(name, grid.with_columns(lines), options)
+    places, rows = [], []
+    for line, record in records:
+        if not isinstance(record, dict | None):
+            raise EvenhandError(f"{name}: entry {line} is not an object with named fields.")
+        for row in _rows(name, record or {}, 1):
+            places.append(line)
+            rows.append(row)
+    names = dict.fromkeys(key for row in rows for key in row)
+    check_width(name, len(names))
+    frame = pl.LazyFrame(
+        {key: [row.get(key) for row in rows] for key in names}, dict.fromkeys(names, pl.String)
+    )
+    return Sheet(name, frame.with_columns(pl.Series(LINE, places, pl.UInt32)) if names else frame)
+
+
+def _rows(name: str, record: Record, depth: int) -> list[Record]:
+    """One flat row, or one for each vote in a list within it, such as a product's reviews."""
+    flat: Record = {}
+    lists: dict[str, list[Record]] = {}
+    _flatten(name, record, "", depth, flat, lists)
+    if not lists:
+        return [flat]
+    inner = {
+        key: [row for entry in entries for row in _rows(name, entry, depth + key.count(".") + 2)]
+        for key, entries in lists.items()
+    }
+    rated = [key for key, rows in inner.items() if _has("rating", rows[0])]
+    if not rated and len(inner) == 1 and not any(_has(r, flat) for r in ("rating", "item")):
+        rated = list(inner)
+    if len(rated) > 1:
+        raise EvenhandError(f"{name} has votes under each of {listed(rated)}. Keep one of them.")
+    if not rated or (_has("rating", flat) and _has("user", flat)):
+        return [flat]
+    # The outer record's rating is an average, not a vote.
+    outer = {key: cell for key, cell in flat.items() if not _has("rating", {key: cell})}
+    return [outer | row for row in inner[rated[0]]]
+
+
+def _has(role: str, row: Record) -> bool:
+    return bool(match_roles(list(row), {role: NAMES[role]}))
+
+
+def _flatten(
+    name: str, record: Record, prefix: str, depth: int, flat: Record, lists: dict[str, list[Record]]
+) -> None:
+    if depth > DEEPEST_JSON:
+        raise _too_deep(name)
+    for key, value in record.items():
+        if isinstance(value, str):
+            flat[prefix + key] = value if value.isascii() else _cell(name, value, depth)
+        elif isinstance(value, dict):
+            _flatten(name, value, f"{prefix}{key}.", depth + 1, flat, lists)
+        elif isinstance(value, list) and value and all(isinstance(v, dict) for v in value):
+            lists[prefix + key] = value
+            flat[prefix + key] = "|".join(str(entry.get("name", "")) for entry in value)
+        else:
+            flat[prefix + key] = _cell(name, value, depth)
+
+
+def _cell(name: str, value: Any, depth: int) -> str | None:
+    if depth > DEEPEST_JSON:
+        raise _too_deep(name)
+    if isinstance(value, list | dict):
+        parts = value.values() if isinstance(value, dict) else value
+        return "|".join(_cell(name, part, depth + 1) or "" for part in parts)
+    if isinstance(value, bool):
+        return str(value).lower()
+    # A cut-off review may end in half a character.
+    return None if value is None else str(value).encode(errors="replace").decode()
+
+
+def _many_lines(name: str, data: bytes, options: ReadOptions) -> Sheet:
+    sample = list(islice(_lines(name, data), 1000))
+    try:
+        for offset in range(0, len(data), len(data) // _SAMPLE_LINES + 1):
+            start = data.find(b"\n", offset) + 1
+            if start and (text := data[start : data.find(b"\n", start) + 1].strip()):
+                sample.append((0, _parsed(name, text, 0)))
+    except EvenhandError:
+        _check_lines(name, data)
+        raise
+    careful = _from_records(name, sample, options)
+    is_plain = all(isinstance(record, dict) for _, record in sample)
+    if not is_plain or careful.frame.collect().height != len(sample):
+        return replace(_from_records(name, list(_lines(name, data)), options), unit="line")
+    if blank := re.compile(rb"(?m)^[ \t]*\n") if b"\n\n" in data or data[:1].isspace() else None:
+        data = blank.sub(b"{}\n", data)  # polars would not count these lines
+    schema = _schema([record for _, record in sample])
+    sheet = sheet_of(name, pl.scan_ndjson(data, schema=schema))
+    return replace(sheet, unit="line", find_fault=partial(_check_lines, name, data))
+
+
+def _check_lines(name: str, data: bytes) -> None:
+    for _, record in _lines(name, data):
+        _cell(name, record, 1)
+
+
+def _schema(records: list[Record]) -> dict[str, pl.DataType]:
+    values: dict[str, list[Any]] = {}
+    for record in records:
+        for key, value in record.items():
+            values.setdefault(key, []).append(value)
+    schema: dict[str, pl.DataType] = {}
+    for key, seen in values.items():
+        if nested := [value for value in seen if isinstance(value, dict)]:
+            schema |= {key: pl.Struct(fields)} if (fields := _schema(nested)) else {}
+        elif all(isinstance(value, list | None) for value in seen) and any(seen):
+            schema[key] = pl.List(pl.String)
+        else:
+            schema[key] = pl.String()
+    return schema
