@@ -5,7 +5,7 @@ the estimates with their precision matrix. All rest on E[vote] = λ·p + (1 − 
 for stars as it does for thumbs.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -16,6 +16,7 @@ from evenhand.bandwagon import likelihood
 
 _PRIOR_VOTES = 10  # that a stretch borrows from the others when its noise is estimated
 _TINY = 1e-12
+SMALLEST_CELL = 4  # votes; with fewer, two worlds would too often not meet
 
 
 @dataclass(frozen=True)
@@ -24,10 +25,15 @@ class Sightings:
 
     item: Ints
     world: Ints
+    time: Floats
     position: Ints  # one more than the votes before it
     vote: Floats
     shown: Floats  # NaN where the voter saw nothing
+    average: Floats  # the same, but in a blind world what would have been shown
     weight: Floats
+    # Set by `contrasted`:
+    cell: Ints
+    lead: Floats  # of the vote's world over its cell, in the averages as the cell began
 
     @property
     def sighted(self) -> Bools:
@@ -41,32 +47,58 @@ def _sums(group: Ints, values: Floats, groups: int = 0) -> Floats:
     return np.bincount(group, values, groups)
 
 
-def _counterparts(seen: Sightings) -> Ints:
-    """Number the cells in which votes are compared: the k-th votes of one item's worlds."""
-    run = np.unique(seen.item.astype(np.int64) << 32 | seen.world, return_inverse=True)[1]
-    firsts = np.flatnonzero(np.diff(run, prepend=-1))
-    place = np.arange(len(run)) - firsts[run]
-    return np.asarray(np.searchsorted(seen.item, seen.item) + place)
+def contrasted(seen: Sightings) -> Sightings:
+    """The votes that can be set against another world's, with their `cell` and `lead`.
+
+    A cell is a few consecutive votes on one item, whatever their worlds; simultaneous votes stay
+    together. Within it, only chance decided who got which world, so quality cancels however it
+    moves. A cell's votes take one position: that of the votes with the largest leads.
+    """
+    seen = seen.take(~np.isnan(seen.average) & ~np.isnan(seen.time))
+    run = seen.item.astype(np.int64) << 32 | seen.world
+    worlds = np.bincount(np.unique(run) >> 32)[seen.item]
+    order = np.lexsort((seen.time, seen.item))
+    item, time = seen.item[order], seen.time[order]
+    new_moment = (np.diff(item, prepend=-1) != 0) | (np.diff(time, prepend=np.nan) != 0)
+    moment = np.maximum.accumulate(np.where(new_moment, np.arange(len(item)), 0))
+    cell = np.empty(len(item), np.int64)
+    size = np.maximum(worlds[order], SMALLEST_CELL)
+    cell[order] = moment - (moment - np.searchsorted(item, item)) % size
+
+    # A world's average as the cell began owes nothing to the votes within the cell.
+    enters = (np.diff(run, prepend=-1) != 0) | (np.diff(cell, prepend=-1) != 0)
+    opening = seen.average[enters][np.cumsum(enters) - 1]
+    lead = _less_cell_mean(opening, cell, seen.weight)
+    say = seen.weight * seen.sighted * (lead**2 + _TINY)
+    total = _sums(cell, say)[cell]
+    position = _sums(cell, say * seen.position)[cell] / np.where(total > 0, total, 1)
+    seen = replace(seen, position=np.rint(position).astype(np.int64), cell=cell, lead=lead)
+    return seen.take((total > 0) & (np.bincount(cell, enters)[cell] > 1))
 
 
-def has_counterpart(seen: Sightings) -> Bools:
-    """Votes that saw an average, as did the voter at the same place in another of its worlds."""
-    cell = _counterparts(seen)
-    return np.asarray(seen.sighted & (np.bincount(cell, seen.sighted)[cell] > 1))
+def _less_cell_mean(values: Floats, cell: Ints, weight: Floats) -> Floats:
+    return values - _sums(cell, weight * values)[cell] / _sums(cell, weight)[cell]
 
 
 def by_contrast(seen: Sightings, stretch: Ints, stretches: int) -> tuple[Floats, Floats]:
-    """Regress the differences between worlds' votes on those between the averages they saw."""
-    used = stretch >= 0
-    cell, seen, stretch = _counterparts(seen)[used], seen.take(used), stretch[used]
-    mass = _sums(cell, seen.weight)[cell]
-    vote, shown = (x - _sums(cell, seen.weight * x)[cell] / mass for x in (seen.vote, seen.shown))
-    leverage = seen.weight * shown**2
-    spread = np.maximum(_sums(stretch, leverage, stretches), _TINY)
-    pull = _sums(stretch, seen.weight * shown * vote, stretches) / spread
+    """Regress votes on the averages shown, within cells, with the lead as the instrument.
+
+    A blind vote fits the same equation if it is taken to have been shown itself.
+    """
+    cell, weight = seen.cell, seen.weight
+    vote = _less_cell_mean(seen.vote, cell, weight)
+    shown = _less_cell_mean(np.where(seen.sighted, seen.shown, seen.vote), cell, weight)
+    leverage = weight * seen.lead**2
+    strength = _sums(stretch, weight * seen.lead * shown, stretches)
+    strength[np.abs(strength) < _TINY] = _TINY
+    pull = _sums(stretch, weight * seen.lead * vote, stretches) / strength
+    # Residuals are taken about one pull for all, lest a stretch's luck narrow its own interval.
+    overall = np.clip(pull @ strength / max(strength.sum(), _TINY), 0, 1)
     # Taking out its cell's mean shrinks a residual by its share of the cell.
-    squares = (vote - pull[stretch] * shown) ** 2 / (1 - seen.weight / mass)
-    return 1 - pull, np.diag(spread / _noise(stretch, leverage, squares, stretches))
+    squares = (vote - overall * shown) ** 2 / (1 - weight / _sums(cell, weight)[cell])
+    noise = _noise(stretch, leverage, squares, stretches)
+    spread = np.maximum(_sums(stretch, leverage, stretches), _TINY)
+    return 1 - pull, np.diag(strength**2 / (spread * noise))
 
 
 def _noise(stretch: Ints, leverage: Floats, squares: Floats, stretches: int) -> Floats:

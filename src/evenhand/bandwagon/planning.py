@@ -9,13 +9,13 @@ import numpy as np
 
 from evenhand.bandwagon import theory
 from evenhand.bandwagon.checks import check_count, check_share
+from evenhand.bandwagon.measuring import SMALLEST_CELL
 from evenhand.bandwagon.schedules import ScheduleLike, parse_schedule
 from evenhand.errors import EvenhandError
 
 ESTIMATORS = {"affine": "uniform", "affine-weighted": "lambda", "affine-lambda2": "lambda2"}
 VOTES_PER_BIN = (25, 50, 100, 200, 500, 1000)
 _MOST_VOTES_PER_BIN = 10**6
-_WORLDS = 2  # the fewest that can be compared
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,10 @@ def experiment_needed(
             moves = np.ones((n - 1, 1))
         covariance = np.linalg.pinv(moves.T * information @ moves)
         variance = np.sum(moves @ covariance * moves, axis=1).max()
-        # Each item gives up one bin's worth of votes to its unknown p.
-        bins = max(math.ceil(variance * (z / error) ** 2 / items) + 1, _WORLDS)
+        needed = variance * (z / error) ** 2 / items
+        # Comparing within cells costs one bin's worth of votes, and one vote in each cell.
+        bins = math.floor(needed) + 2
+        while (bins - 1) * (1 - 1 / max(bins, SMALLEST_CELL)) < needed:
+            bins += 1
         plans.append(Experiment(n, bins, n * bins * items))
     return plans

@@ -1,7 +1,7 @@
 """Measuring λ from an experiment that deals voters at random into separate worlds (§5.2)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 
 import numpy as np
@@ -76,12 +76,12 @@ def measure_herding(
     Parameters
     ----------
     blind
-        Worlds whose voters saw no average. They tell p, and nothing of λ.
+        Worlds whose voters saw no average. They serve as controls.
     method
-        contrast compares worlds position by position, so whatever they share cancels, drift and
-        early fans included. integrated integrates p out; it can use controls, and assumes that
-        quality holds still. plug-in is Equation 18 as printed. auto is contrast where most votes
-        have a counterpart in another sighted world, and otherwise integrated.
+        contrast compares votes cast at about the same time in different worlds, so whatever they
+        share cancels, drift and early fans included. integrated integrates p out, and assumes
+        that quality holds still. plug-in is Equation 18 as printed, which understates herding
+        unless the worlds are many. auto is contrast, unless the worlds ran one after another.
     pooled
         Whether neighbouring positions are pooled. If not, the first 200 are kept apart.
     """
@@ -129,14 +129,21 @@ def _sightings(log: VoteLog, blind: Sequence[str]) -> Sightings:
     known = is_blind | ~np.isnan(votes.time) | ~np.isnan(past.shown)
     rows = past.order[(known & (votes.counted() > 0))[past.order]]
     low, width = log.scale.low, log.scale.high - log.scale.low
-    shown = np.where(is_blind, np.nan, past.shown.astype(float))
+    average = past.shown
+    if votes.shown is not None and is_blind.any():
+        average = np.where(is_blind, history(replace(votes, shown=None)).shown, average)
+    average = np.clip((average[rows].astype(float) - low) / width, 0, 1)
     return Sightings(
         item=votes.item[rows],
         world=votes.world[rows],
+        time=votes.time[rows],
         position=np.rint(past.before[rows]).astype(np.int64) + 1,
         vote=(votes.rating[rows] - low) / width,
-        shown=np.clip((shown[rows] - low) / width, 0, 1),
+        shown=np.where(is_blind[rows], np.nan, average),
+        average=average,
         weight=votes.counted()[rows].astype(float),
+        cell=np.zeros(len(rows), np.int64),
+        lead=np.zeros(len(rows)),
     )
 
 
@@ -150,13 +157,13 @@ def _measure(seen: Sightings, method: str, confidence: float, pooled: bool) -> M
         raise TooLittleError("Cannot measure λ: no item was voted on in more than one world.")
     used = seen.sighted
     if method in ("auto", "contrast"):
-        matched = measuring.has_counterpart(seen)
+        matched = measuring.contrasted(seen)
         if method == "auto":
-            method = "contrast" if matched.sum() > used.sum() / 2 else "integrated"
+            method = "contrast" if matched.sighted.sum() > used.sum() / 4 else "integrated"
         if method == "contrast":
-            used = matched
+            seen, used = matched, np.ones(len(matched.vote), bool)
     if not used.any():
-        raise TooLittleError("Cannot contrast worlds: no item has two that show the average.")
+        raise TooLittleError("Cannot contrast the worlds: no two were voting at the same time.")
 
     firsts = _stretches(seen.position[used], seen.weight[used], pooled)
     stretch = np.where(used, np.searchsorted(firsts, seen.position, side="right") - 1, -1)
