@@ -7,14 +7,14 @@ from evenhand.errors import EvenhandError
 
 if TYPE_CHECKING:
     from evenhand.api import fit
-    from evenhand.evaluation.run import evaluate
+    from evenhand.evaluation.evaluate import evaluate
     from evenhand.result import Result
     from evenhand.store import load
 
 __all__ = ["EvenhandError", "Result", "evaluate", "fit", "load"]
 
 # Imported on first use, so that the command line starts without the numerical libraries.
-_HOMES = {"fit": "api", "evaluate": "evaluation.run", "Result": "result", "load": "store"}
+_HOMES = {"fit": "api", "evaluate": "evaluation.evaluate", "Result": "result", "load": "store"}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,5 +1,6 @@
 """Every method on the same folds of one log."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -15,6 +16,9 @@ from evenhand.methods.moments import average_by
 from evenhand.options import FitOptions
 from evenhand.scoring import estimate
 from evenhand.votes.table import VoteLog
+
+# By default, votes are hidden afresh until this many scores are tested, unless the log is large.
+_AMPLE_TRIALS, _MOST_ROUNDS, _VOTES_PER_RUN = 500, 5, 200_000
 
 
 @dataclass(frozen=True)
@@ -50,11 +54,15 @@ def compare_on_hidden(
     hiding: Hiding,
     methods: Sequence[str],
     options: FitOptions,
-    rounds: int,
+    rounds: int | None,
     seed: int,
 ) -> Comparison:
     ordered = [name for name in methods if name in METHODS and METHODS[name].undoes_herding]
-    reason = "Hidden votes carry the herding that it removes; judge it with --truth."
+    reason = "Hidden votes carry the herding, so undoing it can only be judged with --truth."
+    if rounds is None:
+        tested = np.sum(np.bincount(log.votes.item, log.votes.counted()) >= hiding.enough)
+        rounds = min(math.ceil(_AMPLE_TRIALS / max(tested, 1)), _MOST_ROUNDS)
+        rounds = min(rounds, math.ceil(_VOTES_PER_RUN / len(log.votes)))
     rng = np.random.default_rng(seed)
     folds = (fold for _ in range(rounds) for fold in hide_votes(log, hiding, rng))
     return _compare(folds, methods, options, dict.fromkeys(ordered, reason), hiding, rounds)

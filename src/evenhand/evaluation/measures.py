@@ -28,6 +28,10 @@ def rank_correlation(score: Floats, target: Floats) -> float | None:
     return float(np.corrcoef(ranks)[0, 1]) if np.ptp(ranks, axis=1).all() else None
 
 
+def coverage(low: Floats, high: Floats, truth: Floats) -> float:
+    return float(np.mean((low <= truth) & (truth <= high)))
+
+
 def gain(squares: Floats, rival: Floats, confidence: float) -> Span | None:
     """The share of the rival's RMSE that is saved, from both squared errors by item.
 

@@ -54,6 +54,8 @@ def simulate_site(design: SiteDesign | None = None, *, seed: int = 0, **knobs: A
     Its true `merit` is the same with the average item's genre and location effect.
     """
     design = replace(design or SiteDesign(), **knobs)
+    if seed < 0:
+        raise EvenhandError("The seed must be 0 or more.")
     rng = np.random.default_rng(seed)
     item, user, rater_panel = _pair(design, rng)
     item_panel = np.arange(design.n_items) % design.panels

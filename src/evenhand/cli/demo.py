@@ -1,0 +1,88 @@
+"""`evenhand demo`: a simulated restaurant site, scored beside its known truth."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+from evenhand.cli.terminal import say, say_table
+from evenhand.errors import EvenhandError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from evenhand.simulate import Site
+
+_SHOWN = 8
+
+
+def demo(*, output: Annotated[Path | None, Parameter(alias="-o")] = None, seed: int = 0) -> None:
+    """Score a simulated restaurant site, beside its known truth.
+
+    Parameters
+    ----------
+    output
+        A folder for the site's votes.csv, items.csv and truth.csv, to try the other commands on.
+    seed
+        Draws another site.
+    """
+    import evenhand
+    from evenhand.evaluation.measures import coverage, rank_correlation, rmse
+    from evenhand.simulate import restaurant_site
+
+    site = restaurant_site(seed)
+    if output is not None:
+        _write(site, output)
+    scores = evenhand.fit(site.votes, items=site.items).items
+    table = (
+        scores.select("item", "votes", "mean", "score", "low", "high")
+        .join(site.truth.select("item", truth="score"), on="item")
+        .join(site.items.select("item", restaurant="title"), on="item")
+    )
+    say(
+        f"A simulated site: {len(site.raters):,} diners gave {len(site.votes):,} ratings of 1 to 5"
+        f" stars to {len(table):,} restaurants."
+    )
+    say("Some diners are harsh and some are erratic. Each restaurant's true score is known.")
+    _show_top(table, "mean", "The best by plain mean")
+    _show_top(table, "score", "The best by evenhand's score")
+
+    truth, low, high = (table[name].to_numpy() for name in ("truth", "low", "high"))
+    found = {"plain mean": table["mean"].to_numpy(), "evenhand": table["score"].to_numpy()}
+    say()
+    say_table(
+        ["Against the truth", "RMSE", "rank correlation"],
+        [(name, rmse(own, truth), rank_correlation(own, truth)) for name, own in found.items()],
+    )
+    say()
+    say(f"The 95% intervals hold the truth for {coverage(low, high, truth):.0%} of restaurants.")
+    if output is not None:
+        say(f"Wrote votes.csv, items.csv and truth.csv to {output}.")
+    say("For your own votes: evenhand score VOTES, and evenhand evaluate VOTES.")
+
+
+def _show_top(table: "pl.DataFrame", column: str, heading: str) -> None:
+    top = table.sort(column, "votes", "item", descending=True).head(_SHOWN)
+    columns = ["votes", "mean", "score", "low", "high", "truth"]
+    say()
+    say_table([heading, *columns], top.select("restaurant", *columns).rows(), digits=2)
+
+
+def _write(site: "Site", folder: Path) -> None:
+    """Files of these names may well hold real votes, so none is replaced."""
+    from evenhand.output import write_table
+
+    tables = {
+        folder / "votes.csv": site.votes,
+        folder / "items.csv": site.items,
+        folder / "truth.csv": site.truth.select("item", truth="score"),
+    }
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise EvenhandError(f"Cannot make the folder {folder}: {error.strerror}.") from error
+    for path in tables:
+        if path.exists():
+            raise EvenhandError(f"{path} exists, and the demo writes over nothing.")
+    for path, table in tables.items():
+        write_table(table, path)
