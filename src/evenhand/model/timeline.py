@@ -1,0 +1,186 @@
+"""The layout by item, world and time, and the way between it and the shards."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evenhand.arrays import Floats, Ints
+from evenhand.model.forecast import Forecast
+from evenhand.model.parts import Parts
+from evenhand.model.shards import Shard
+from evenhand.model.solver import Model
+from evenhand.votes.history import history
+from evenhand.votes.table import Votes
+
+Columns = dict[str, NDArray[Any]]  # per-vote arrays by name
+
+_PART_VOTES = 1 << 18
+_MOST_PARTS_PER_SHARD = 3  # every part reads a little of every shard
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """All the votes on a range of items. A run is the votes on one item in one world.
+
+    Run k has the rows `starts[k] : starts[k + 1]`, earliest first and unknown times last. Runs
+    ascend by item and world, and none is empty. The order of tied times means nothing.
+    Replaced votes are here too, with a weight of 0. Per-vote arrays are float32, but for `time`.
+    """
+
+    starts: Ints  # (runs + 1,) int64
+    item: Ints  # by run
+    world: Ints  # by run; 0 in a log without worlds
+    time: Floats  # NaN if unknown
+    rating: Floats
+    weight: Floats  # as the model had it when the timeline was made
+    before: Floats  # the votes standing when this one was cast, whatever their weight
+    shown: Floats  # the average that the voter saw; NaN if none
+    slope: Floats  # of the vote's log probability in the item's quality, from its forecast
+    curvature: Floats  # minus the second derivative
+    source: Ints  # where each row stands among the pieces that the shards dealt to this part
+    pieces: Ints  # (shards + 1,) where each shard's piece starts
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    def per_run(self, values: NDArray[Any]) -> Floats:
+        """Sum a per-vote column over each run."""
+        return np.add.reduceat(values, self.starts[:-1], dtype=np.float64)  # type: ignore[no-any-return]
+
+    def per_vote(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Repeat a per-run column for each of the run's votes."""
+        return np.repeat(values, np.diff(self.starts))
+
+
+def by_item_and_time(model: Model, forecasts: Parts[Forecast]) -> Parts[Timeline]:
+    """No part is empty, and the parts depend on the log alone."""
+    route = _Route.of(model)
+    return model.shards.beside(forecasts).regroup(_deal_votes, route.count, route).map(_timeline)
+
+
+def to_shards(model: Model, timeline: Parts[Timeline], columns: Parts[Columns]) -> Parts[Columns]:
+    """Per-vote columns of each part of the timeline, in the order of each shard's rows."""
+    pieces = timeline.beside(columns).regroup(_deal_back, len(model.shards))
+    return model.shards.beside(pieces).map(_in_shard_order, _Route.of(model))
+
+
+def from_shards(model: Model, timeline: Parts[Timeline], columns: Parts[Columns]) -> Parts[Columns]:
+    """Per-vote columns of each shard, in the order of each part of the timeline."""
+    route = _Route.of(model)
+    pieces = model.shards.beside(columns).regroup(_deal_columns, route.count, route)
+    return timeline.beside(pieces).map(_in_time_order)
+
+
+class _Route(NamedTuple):
+    """Which part each item belongs to."""
+
+    part: Ints
+    count: int  # type: ignore[assignment]
+
+    @classmethod
+    def of(cls, model: Model) -> "_Route":
+        votes = model.census.votes
+        ends = np.cumsum(votes)
+        wanted = min(ends[-1] // _PART_VOTES + 1, _MOST_PARTS_PER_SHARD * len(model.shards))
+        voted = np.flatnonzero(votes)
+        firsts = voted[np.unique((ends - votes)[voted] * wanted // ends[-1], return_index=True)[1]]
+        part = np.searchsorted(firsts[1:], np.arange(len(votes)), side="right")
+        return cls(part.astype(np.min_scalar_type(len(firsts))), len(firsts))
+
+    def rows(self, shard: Shard) -> list[Ints]:
+        """The shard's rows that go to each part."""
+        part = self.part.take(shard.votes.item)
+        order = np.argsort(part, kind="stable").astype(np.int32)  # a radix sort, for small integers
+        return np.split(order, np.searchsorted(part.take(order), np.arange(1, self.count)))
+
+
+@dataclass(frozen=True)
+class _Piece:
+    """Some rows of a shard's columns. They are copied out late, to keep the peak of memory low."""
+
+    columns: Columns
+    rows: Ints
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Piece, (_joined([self]), np.arange(len(self.rows), dtype=np.int32))
+
+
+def _joined(pieces: list[_Piece]) -> Columns:
+    rows = [piece.rows.astype(np.intp) for piece in pieces]
+    return {
+        name: np.concatenate([p.columns[name].take(at) for p, at in zip(pieces, rows, strict=True)])
+        for name in pieces[0].columns
+    }
+
+
+def _deal_columns(both: tuple[Shard, Columns], route: _Route) -> list[_Piece]:
+    shard, columns = both
+    return [_Piece(columns, rows) for rows in route.rows(shard)]
+
+
+def _deal_votes(both: tuple[Shard, Forecast], route: _Route) -> list[_Piece]:
+    shard, forecast = both
+    columns = shard.votes.columns()
+    for unused in "line", "position":
+        columns.pop(unused, None)
+    columns |= {
+        "weight": shard.weight,
+        "slope": forecast.slope,
+        "curvature": forecast.curvature,
+        "spread": forecast.spread,
+    }
+    return _deal_columns((shard, columns), route)
+
+
+def _timeline(pieces: list[_Piece]) -> Timeline:
+    columns = _joined(pieces)
+    slope, curvature, spread = (columns.pop(name) for name in ("slope", "curvature", "spread"))
+    votes = Votes(line=columns["item"], **columns)  # nothing here reads the lines
+    past = history(votes)
+    order = past.order.astype(np.intp)
+    firsts = order[past.starts[:-1]]
+    return Timeline(
+        starts=past.starts,
+        item=votes.item[firsts],
+        world=np.zeros(len(firsts), np.int32) if votes.world is None else votes.world[firsts],
+        time=np.full(len(order), np.nan) if votes.time is None else votes.time.take(order),
+        rating=votes.rating.astype(np.float32).take(order),
+        weight=columns["weight"].take(order),
+        before=past.before[order],
+        shown=past.shown[order],
+        slope=(slope * spread).take(order),
+        curvature=(curvature * spread * spread).take(order),
+        source=past.order,
+        pieces=np.cumsum([0, *(len(piece.rows) for piece in pieces)]),
+    )
+
+
+def _in_time_order(both: tuple[Timeline, list[_Piece]]) -> Columns:
+    timeline, pieces = both
+    return {name: values.take(timeline.source) for name, values in _joined(pieces).items()}
+
+
+def _deal_back(both: tuple[Timeline, Columns]) -> list[Columns]:
+    timeline, columns = both
+    dealt = {name: _placed(values, timeline.source) for name, values in columns.items()}
+    return [
+        {name: values[start:stop] for name, values in dealt.items()}
+        for start, stop in pairwise(timeline.pieces)
+    ]
+
+
+def _in_shard_order(both: tuple[Shard, list[Columns]], route: _Route) -> Columns:
+    shard, pieces = both
+    rows = np.concatenate(route.rows(shard))
+    return {
+        name: _placed(np.concatenate([piece[name] for piece in pieces]), rows) for name in pieces[0]
+    }
+
+
+def _placed(values: NDArray[Any], rows: Ints) -> NDArray[Any]:
+    placed = np.empty_like(values)
+    placed[rows] = values
+    return placed
