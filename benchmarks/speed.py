@@ -7,6 +7,7 @@ It needs Linux. A child's peak memory is at least its parent's, so this process 
 
 import argparse
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -14,6 +15,7 @@ import tempfile
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from statistics import median
 from threading import Timer
@@ -34,17 +36,35 @@ SHAPES = (
 )
 PEERS = ("gpboost", "sureal", "crowd-kit", "surprise")
 EXTRAS = {"none": "plain.csv", "times": "timed.csv", "times+genres": "timed.csv --items items.csv"}
-# In order: the first saves the model that later ones load.
-COMMANDS = (
-    "score plain.csv -o scores.csv --save model.evenhand",
-    "score plain.csv --report report.html",
-    "inspect plain.csv",
-    "explain model.evenhand {item}",
-    "predict model.evenhand pairs.csv -o predicted.csv",
-    "update model.evenhand today.csv -o scores.csv",
-    "herding timed.csv",
-    "evaluate plain.csv",
-)
+# Each job on the command line, and from Python.
+_LOAD = "evenhand.load('model.evenhand')"
+COMMANDS = {
+    "score": ("score plain.csv -o scores.csv", "evenhand.fit('plain.csv').items"),
+    "save": (
+        "score plain.csv -o scores.csv --save new.evenhand",
+        "evenhand.fit('plain.csv').save('new.evenhand')",
+    ),
+    "report": (
+        "score plain.csv --report report.html",
+        "evenhand.fit('plain.csv').report('report.html')",
+    ),
+    "inspect": ("inspect plain.csv", None),
+    "explain": ("explain model.evenhand {item}", f"str({_LOAD}.explain('{{item}}'))"),
+    "predict": (
+        "predict model.evenhand pairs.csv -o predicted.csv",
+        f"{_LOAD}.predict('pairs.csv')",
+    ),
+    "update": (
+        "update model.evenhand today.csv -o scores.csv",
+        f"{_LOAD}.update('today.csv').items",
+    ),
+    "herding": ("herding timed.csv", "evenhand.fit('timed.csv').summary()"),
+    "evaluate": ("evaluate plain.csv", "evenhand.evaluate('plain.csv')"),
+    "simulate": (
+        "simulate -o simulated.csv --items {items} --votes-per-item 50",
+        "evenhand.simulate.simulate_herded(items={items}, votes_per_item=50).votes",
+    ),
+}
 # A dense matrix of items by raters for more votes than this would exhaust the memory.
 MOST_SUREAL_VOTES = 100_000
 _PEER_SCRIPT = str(Path(__file__).with_name("peer.py"))
@@ -93,6 +113,9 @@ class Stopwatch:
     def typical(self, command: Sequence[str], folder: Path) -> Cost | None:
         costs = []
         for _ in range(self.runs):
+            if any("model.evenhand" in word for word in command):
+                # An update changes the model, so every run starts from a fresh copy.
+                shutil.copy(folder / "saved.evenhand", folder / "model.evenhand")
             if (cost := self.once(command, folder)) is None:
                 return None
             costs.append(cost)
@@ -140,6 +163,7 @@ def time_start(watch: Stopwatch) -> None:
     print_row("`score`, 1k votes, first run (once)", *cells(cold))
     print_row("`score`, 1k votes", *cells(watch.typical(score(), folder)))
     print_row("`demo`", *cells(watch.typical(evenhand("demo"), folder)))
+    print_row("`plan`", *cells(watch.typical(evenhand("plan"), folder)))
 
 
 def time_scoring(
@@ -160,19 +184,27 @@ def time_scoring(
                 print_row(shape, size, extras, *row[:width])
 
 
-def time_commands(watch: Stopwatch, sizes: Sequence[str]) -> None:
-    print_header("Command", "Votes", "Seconds", "Peak MB", "× floor")
-    for size in sizes:
-        folder = inputs("long-tail", size)
+def time_commands(
+    watch: Stopwatch, jobs: Sequence[str], shapes: Sequence[str], sizes: Sequence[str]
+) -> None:
+    figures = ("Seconds", "Peak MB", "× floor")
+    print_header("Job", "Shape", "Votes", *figures, *(f"Python: {name}" for name in figures))
+    for size, shape in product(sizes, shapes):
+        folder = inputs(shape, size)
         with (folder / "pairs.csv").open() as pairs:
             item = [pairs.readline() for _ in range(2)][1].strip().split(",")[1]
+        blanks = {"item": item, "items": SIZES[size] // 50}
         floor = watch.typical(peer("floor"), folder)
-        commands = {text.format(item="ITEM"): evenhand(text.format(item=item)) for text in COMMANDS}
-        for call in ("evenhand.fit('plain.csv').items", "evenhand.evaluate('plain.csv')"):
-            commands[call] = [sys.executable, "-c", f"import evenhand; {call}"]
-        for label, command in commands.items():
-            cost = watch.typical(command, folder)
-            print_row(f"`{label}`", size, *cells(cost), ratio(cost, floor))
+        saved = watch.once([*score(), "--save", "saved.evenhand"], folder)
+        for job in jobs:
+            line, call = COMMANDS[job]
+            commands = [evenhand(line.format(**blanks))]
+            if call is not None:
+                commands.append([sys.executable, "-c", "import evenhand; " + call.format(**blanks)])
+            able = saved or "model.evenhand" not in line
+            costs = [watch.typical(command, folder) if able else None for command in commands]
+            row = [cell for cost in costs for cell in (*cells(cost), ratio(cost, floor))]
+            print_row(job, shape, size, *row, *[""] * (2 * len(figures) - len(row)))
 
 
 def time_peers(watch: Stopwatch, python: str, names: Sequence[str], sizes: Sequence[str]) -> None:
@@ -199,6 +231,8 @@ def _arguments() -> argparse.Namespace:
     add("--parts", nargs="+", choices=PARTS, default=PARTS)
     add("--sizes", nargs="+", choices=SIZES, default=["1k", "100k", "1M", "10M"])
     add("--shapes", nargs="+", choices=SHAPES, default=SHAPES, help="timed at the largest size")
+    add("--commands", nargs="+", choices=COMMANDS, default=list(COMMANDS))
+    add("--command-shapes", nargs="+", choices=SHAPES, default=["long-tail"])
     add("--extras", nargs="+", choices=EXTRAS, default=["none", "times+genres"])
     add("--peers", type=Path, metavar="VENV", help="the environment made from peers.txt")
     add("--peer-names", nargs="+", choices=PEERS, default=PEERS)
@@ -220,7 +254,7 @@ def main() -> None:
     if "shapes" in given.parts:
         time_scoring(watch, given.shapes, sizes[-1:], given.extras)
     if "commands" in given.parts:
-        time_commands(watch, sizes)
+        time_commands(watch, given.commands, given.command_shapes, sizes)
     if "peers" in given.parts and given.peers:
         time_peers(watch, str(given.peers.absolute() / "bin/python"), given.peer_names, sizes)
 

@@ -24,7 +24,7 @@ def test_the_model_beats_the_formulas_where_raters_differ(site):
     (found,) = evaluation.comparisons
     assert {"mean", "plurality", "wilson", "bt500", "p910"} < set(evaluation.table["method"])
     assert found.standings[0].method == "model"
-    assert found["bayesian-average"].model_gain.low > 0
+    assert found["mean"].model_gain.low > 0.1
     assert found.votes_per_item == found.hiding.keep == 5
     assert "--truth" in found.skipped["mle"]
     assert "times the votes" in evaluation.summary()
@@ -38,6 +38,14 @@ def test_with_truth_the_error_is_that_of_all_the_votes(site):
     assert table["method"].to_list() == ["model", "mean", "plurality"]
     assert table["rmse"][1] == pytest.approx(expected)
     assert table["gain_over_mean"][0] == pytest.approx(1 - table["rmse"][0] / expected)
+
+
+def test_pandas_in_pandas_out(site):
+    pd = pytest.importorskip("pandas")
+    votes = pd.DataFrame(site.votes.to_dict(as_series=False))
+    evaluation = evaluate(votes, truth=site.truth.select("item", "score"), methods="mean")
+    assert isinstance(evaluation.table, pd.DataFrame)
+    assert repr(evaluation) == evaluation.summary()
 
 
 def test_only_the_seed_decides_what_is_hidden(site):

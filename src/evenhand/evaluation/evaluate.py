@@ -14,20 +14,22 @@ from evenhand.evaluation.options import EvaluateOptions
 from evenhand.evaluation.truth import read_truth
 from evenhand.methods import NAMES
 from evenhand.options import FitOptions
+from evenhand.result.frames import Style
 from evenhand.votes.options import ReadOptions
 from evenhand.votes.read import Source, read_votes
 from evenhand.votes.table import VoteLog
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Evaluation:
     """One comparison for each aspect, or just one."""
 
     comparisons: tuple[Comparison, ...]
     confidence: float
+    style: Style
 
     @property
-    def table(self) -> pl.DataFrame:
+    def table(self) -> Any:
         """A row for each method, the smallest RMSE first. Each gain has its interval."""
         rows = []
         for comparison in self.comparisons:
@@ -39,7 +41,7 @@ class Evaluation:
                     row[name] = span.get("value")
                     row |= {f"{name}_{end}": span.get(end) for end in ("low", "high")}
                 rows.append(row)
-        return pl.DataFrame(rows)
+        return self.style.handed_back(pl.DataFrame(rows))
 
     def summary(self) -> str:
         """What was measured and how the model did, in plain words."""
@@ -52,7 +54,11 @@ class Evaluation:
         def finite(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
             return {name: None if value == math.inf else value for name, value in pairs}
 
-        return asdict(self, dict_factory=finite)
+        comparisons = [asdict(one, dict_factory=finite) for one in self.comparisons]
+        return {"comparisons": comparisons, "confidence": self.confidence}
+
+    def __repr__(self) -> str:
+        return self.summary()
 
 
 def evaluate(source: Source, **keywords: Any) -> Evaluation:
@@ -92,4 +98,4 @@ def run_evaluation(
                 raise
             raise EvenhandError(f"For the aspect {aspect!r}: {error}") from error
         comparisons.append(replace(found, aspect=aspect))
-    return Evaluation(tuple(comparisons), fitting.confidence)
+    return Evaluation(tuple(comparisons), fitting.confidence, Style.of(source, log))

@@ -9,6 +9,7 @@ import polars as pl
 from scipy import special
 
 from evenhand.arrays import Floats, Ints
+from evenhand.bandwagon.checks import check_count
 from evenhand.bandwagon.schedules import ScheduleLike, parse_schedule
 from evenhand.compiled import kernel
 from evenhand.errors import EvenhandError, check_choice
@@ -130,6 +131,7 @@ def simulate_herded(
 ) -> HerdedLog:
     """Simulate a log. Keywords set the fields of `HerdedDesign`."""
     design = replace(design or HerdedDesign(), **knobs)
+    check_count("The seed", seed, least=0)
     rng = np.random.default_rng(seed)
     counts = long_tail(design.items, design.votes_per_item, design.popularity_sd, rng)
     item = np.repeat(np.arange(design.items, dtype=np.int32), counts)
