@@ -54,7 +54,9 @@ def measured(knobs, method, logs):
 def covered(herding, levels, votes):
     made = simulate_herded(items=2000, votes_per_item=votes, herding=herding, levels=levels)
     truth, options = made.truth["score"].to_numpy(), FitOptions(herding=herding, confidence=0.9)
-    found = (methods.apply(name, made.log, options) for name in ("affine", "affine-weighted", "mle"))
+    found = (
+        methods.apply(name, made.log, options) for name in ("affine", "affine-weighted", "mle")
+    )
     return [np.mean((each.low <= truth) & (truth <= each.high)) for each in found]
 
 

@@ -61,8 +61,8 @@ COMMANDS = {
     "herding": ("herding timed.csv", "evenhand.fit('timed.csv').summary()"),
     "evaluate": ("evaluate plain.csv", "evenhand.evaluate('plain.csv')"),
     "simulate": (
-        "simulate -o simulated.csv --items {items} --votes-per-item 50",
-        "evenhand.simulate.simulate_herded(items={items}, votes_per_item=50).votes",
+        "simulate -o simulated.csv --items {items} --votes-per-item 50 --herding weak",
+        "evenhand.simulate.simulate_herded(items={items}, votes_per_item=50, herding='weak').votes",
     ),
 }
 # A dense matrix of items by raters for more votes than this would exhaust the memory.

@@ -6,7 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from evenhand.bandwagon import process, theory
-from evenhand.bandwagon.reproduction import CORRECTIONS, INCONSISTENT, MISESTIMATED, Bands, P, stays_within
+from evenhand.bandwagon.reproduction import (
+    CORRECTIONS,
+    INCONSISTENT,
+    MISESTIMATED,
+    Bands,
+    P,
+    stays_within,
+)
 
 # The paper's words for when the sample mean's band closes in: setting, error, words.
 _THRESHOLDS = (
@@ -60,11 +67,10 @@ def _on_the_mean(bands: Bands) -> Iterator[Claim]:
         band = bands[name, "mean"]
         middle = np.searchsorted(band.n, np.sqrt(most))
         sd = np.sqrt(theory.mean_variance(schedule, P, band.n[[middle, -1]]))
-        ours = band.standard_error[-1] / band.standard_error[middle]
         yield Claim(
             f"Mean's sd at {most:,} votes over that at {band.n[middle]:,}: {name}",
             words,
-            f"{ours:.2f}",
+            _ratio(band.standard_error[-1], band.standard_error[middle]),
             f"{sd[1] / sd[0]:.2f}",
         )
 

@@ -33,7 +33,11 @@ _KEY = "Lines: the average over runs. Bands: the middle 90% of runs. Dotted: the
 
 
 def figures(bands: Bands) -> dict[str, Figure]:
-    return {"figure-2": _figure_2(bands), "figure-3": _figure_3(bands), "figure-4": _figure_4(bands)}
+    return {
+        "figure-2": _figure_2(bands),
+        "figure-3": _figure_3(bands),
+        "figure-4": _figure_4(bands),
+    }
 
 
 def _figure_2(bands: Bands) -> Figure:

@@ -16,6 +16,8 @@ from evenhand.errors import EvenhandError
 ESTIMATORS = {"affine": "uniform", "affine-weighted": "lambda", "affine-lambda2": "lambda2"}
 VOTES_PER_BIN = (25, 50, 100, 200, 500, 1000)
 _MOST_VOTES_PER_BIN = 10**6
+# With fewer bins to set against another, their averages may happen not to differ at all.
+_LEAST_CONTRASTS = 10
 
 
 @dataclass(frozen=True)
@@ -103,7 +105,7 @@ def experiment_needed(
         variance = np.sum(moves @ covariance * moves, axis=1).max()
         needed = variance * (z / error) ** 2 / items
         # Comparing within cells costs one bin's worth of votes, and one vote in each cell.
-        bins = math.floor(needed) + 2
+        bins = max(math.floor(needed) + 2, math.ceil(_LEAST_CONTRASTS / items) + 1)
         while (bins - 1) * (1 - 1 / max(bins, SMALLEST_CELL)) < needed:
             bins += 1
         plans.append(Experiment(n, bins, n * bins * items))

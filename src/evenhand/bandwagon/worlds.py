@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -14,6 +15,8 @@ from evenhand.bandwagon.curve import Curve, fit_curve
 from evenhand.bandwagon.measuring import Sightings
 from evenhand.errors import EvenhandError, check_choice
 from evenhand.votes.history import history
+from evenhand.votes.options import ReadOptions
+from evenhand.votes.read import Source, read_votes
 from evenhand.votes.table import VoteLog
 
 METHODS = {
@@ -51,6 +54,22 @@ class Measurement:
         """Whether λ = 1 throughout is rejected at this confidence."""
         return self.curve.p_value < 1 - self.confidence
 
+    def facts(self) -> dict[str, Any]:
+        """Ready for JSON. `schedule` is what `--herding` takes."""
+        curve = self.curve
+        return {
+            "method": self.method,
+            "confidence": self.confidence,
+            "items": self.items,
+            "votes": self.votes,
+            "herding": self.herding,
+            "p_value": curve.p_value,
+            "schedule": str(curve.schedule),
+            "floor_range": curve.floor_range,
+            "decay_range": curve.decay_range,
+            "positions": self.positions.to_dicts(),
+        }
+
     def summary(self) -> str:
         curve = self.curve
         (floor_low, floor_high), (decay_low, decay_high) = curve.floor_range, curve.decay_range
@@ -64,12 +83,13 @@ class Measurement:
 
 
 def measure_herding(
-    log: VoteLog,
+    votes: Source | VoteLog,
     *,
     blind: Sequence[str] = (),
     method: str = "auto",
     confidence: float = 0.95,
     pooled: bool = True,
+    **reading: Any,
 ) -> Measurement:
     """Measure λ on a log with one aspect, with worlds and with times.
 
@@ -84,19 +104,23 @@ def measure_herding(
         unless the worlds are many. auto is contrast, unless the worlds ran one after another.
     pooled
         Whether neighbouring positions are pooled. If not, the first 200 are kept apart.
+    reading
+        The fields of `ReadOptions`, for votes that are a path or a table.
     """
-    return _measure(_sightings(log, blind), method, confidence, pooled)
+    return _measure(_sightings(_read(votes, reading), blind), method, confidence, pooled)
 
 
 def measure_herding_by_genre(
-    log: VoteLog,
+    votes: Source | VoteLog,
     *,
     blind: Sequence[str] = (),
     method: str = "auto",
     confidence: float = 0.95,
     pooled: bool = True,
+    **reading: Any,
 ) -> dict[str, Measurement | None]:
     """`measure_herding` on each genre's items; None for a genre with too few votes."""
+    log = _read(votes, reading)
     catalog = log.catalog
     if catalog.genre_starts is None or catalog.genre_codes is None:
         raise EvenhandError("Herding by genre needs genres: add a genre column or --items.")
@@ -110,6 +134,12 @@ def measure_herding_by_genre(
         except TooLittleError:
             found[name] = None
     return found
+
+
+def _read(votes: Source | VoteLog, reading: dict[str, Any]) -> VoteLog:
+    for keyword in reading:
+        check_choice("keyword", keyword, vars(ReadOptions()))
+    return votes if isinstance(votes, VoteLog) else read_votes(votes, ReadOptions(**reading))
 
 
 def _sightings(log: VoteLog, blind: Sequence[str]) -> Sightings:

@@ -63,7 +63,15 @@ class SiteDesign:
         _require(self.raters is None or self.raters >= self.panels, "each panel needs a rater")
         _require(0 <= self.second_genre <= 1, "second_genre must lie between 0 and 1")
         _require(self.days is None or self.days > 0, "days must be above 0")
+        votes = self.n_items * np.mean(self.votes_per_item)
+        _require(votes < 2e9, "the votes must number under 2 billion")
+        for groups in (self.genres, self.locations):
+            _require(
+                not isinstance(groups, int) or groups >= 0,
+                "genres and locations cannot be negative",
+            )
         ascending = len(self.levels) > 1 and np.all(np.diff(self.levels) > 0)
+        ascending = ascending and np.isfinite(self.levels).all()
         _require(ascending, "levels must be two or more ascending numbers")
         if self.shares is not None:
             fitting = len(self.shares) == len(self.levels) and min(self.shares) > 0

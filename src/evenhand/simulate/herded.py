@@ -69,8 +69,11 @@ class HerdedDesign:
             "items, votes, worlds and days must be 1 or more": (
                 min(self.items, self.votes_per_item, self.worlds, self.days) >= 1
             ),
+            "the votes must number under 2 billion": self.items * self.votes_per_item < 2e9,
             "levels must be two or more ascending numbers": (
-                len(self.levels) > 1 and np.all(np.diff(self.levels) > 0)
+                len(self.levels) > 1
+                and np.isfinite(self.levels).all()
+                and np.all(np.diff(self.levels) > 0)
             ),
             "p must lie strictly between 0 and 1": self.p is None or 0 < self.p < 1,
             "blind worlds must number between 0 and the worlds": (
