@@ -43,7 +43,8 @@ class Shard:
     shift: Floats | None = None  # added to what the rater feels: taste for the genre
     blur: Floats | None = None  # added to the logarithm of the noise: fading attention
     own: Floats | None = None  # λ: the share of the vote that is the rater's own opinion
-    shown: Floats | None = None  # the average that makes up the rest
+    shown: Floats | None = None  # the average that makes up the rest; finite even where λ is 1
+    conformity: float = 0.0  # the power of λ by which swayed votes scatter less than own ones
     # Columns that stages keep, one entry per rater: trust, its reason.
     rater_notes: dict[str, NDArray[Any]] = field(default_factory=dict)
 

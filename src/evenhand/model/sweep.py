@@ -13,7 +13,7 @@ import numpy as np
 
 from evenhand.arrays import Floats, Ints
 from evenhand.compiled import kernel
-from evenhand.model import raters
+from evenhand.model import raters, swayed
 from evenhand.model.expected import ExpectedVotes
 from evenhand.model.link import Feeling, Link, Surprise
 from evenhand.model.parts import add
@@ -71,7 +71,7 @@ def sweep(shard: Shard, known: Broadcast) -> tuple[Shard, Sums]:
     for who, rows in shard.blocks():
         cavity, rater_sums = cavities(shard, known, who, rows, traits[who])
         weight = shard.weight[rows]
-        found, link_sums = known.link.surprise(shard.level[rows], cavity.feeling, weight)
+        found, link_sums = surprise(shard, known, rows, cavity.feeling)
         felt_precision, felt_shift, precision, shift = sites[:, rows]
         _felt_sites(*cavity.feeling[:2], found.slope, found.curvature, felt_precision, felt_shift)
         _quality_sites(*cavity[:4], found.slope, found.curvature, precision, shift)
@@ -96,6 +96,14 @@ def sweep(shard: Shard, known: Broadcast) -> tuple[Shard, Sums]:
         scale_sites += (1 - known.step) * (shard.scale_sites - scale_sites)
     swept = replace(shard, sites=sites, scale_sites=scale_sites, traits=traits)
     return swept, Sums(item_sums, *other_sums)
+
+
+def surprise(
+    shard: Shard, known: Broadcast, rows: slice, feeling: Feeling
+) -> tuple[Surprise, Floats]:
+    if shard.own is not None:
+        return swayed.surprise(shard, rows, feeling, known.expected)
+    return known.link.surprise(shard.level[rows], feeling, shard.weight[rows])
 
 
 def cavities(

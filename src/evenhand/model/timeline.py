@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evenhand.arrays import Floats, Ints
+from evenhand.model.expected import ExpectedVotes
 from evenhand.model.forecast import Forecast
 from evenhand.model.parts import Parts
+from evenhand.model.raters import RaterPrior
 from evenhand.model.shards import Shard
 from evenhand.model.solver import Model
 from evenhand.votes.history import history
@@ -35,6 +37,7 @@ class Timeline:
     world: Ints  # by run; 0 in a log without worlds
     time: Floats  # NaN if unknown
     rating: Floats
+    lean: Floats  # the part of the rating that its rater's habits explain
     weight: Floats  # as the model had it when the timeline was made
     before: Floats  # the votes standing when this one was cast, whatever their weight
     shown: Floats  # the average that the voter saw; NaN if none
@@ -57,8 +60,9 @@ class Timeline:
 
 def by_item_and_time(model: Model, forecasts: Parts[Forecast]) -> Parts[Timeline]:
     """No part is empty, and the parts depend on the log alone."""
-    route = _Route.of(model)
-    return model.shards.beside(forecasts).regroup(_deal_votes, route.count, route).map(_timeline)
+    route, votes = _Route.of(model), model.shards.beside(forecasts)
+    pieces = votes.regroup(_deal_votes, route.count, route, model.raters, model.expected)
+    return pieces.map(_timeline)
 
 
 def to_shards(model: Model, timeline: Parts[Timeline], columns: Parts[Columns]) -> Parts[Columns]:
@@ -121,13 +125,16 @@ def _deal_columns(both: tuple[Shard, Columns], route: _Route) -> list[_Piece]:
     return [_Piece(columns, rows) for rows in route.rows(shard)]
 
 
-def _deal_votes(both: tuple[Shard, Forecast], route: _Route) -> list[_Piece]:
+def _deal_votes(
+    both: tuple[Shard, Forecast], route: _Route, raters: RaterPrior, expected: ExpectedVotes
+) -> list[_Piece]:
     shard, forecast = both
     columns = shard.votes.columns()
     for unused in "line", "position":
         columns.pop(unused, None)
     columns |= {
         "weight": shard.weight,
+        "lean": _lean(shard, forecast, raters, expected),
         "slope": forecast.slope,
         "curvature": forecast.curvature,
         "spread": forecast.spread,
@@ -135,9 +142,19 @@ def _deal_votes(both: tuple[Shard, Forecast], route: _Route) -> list[_Piece]:
     return _deal_columns((shard, columns), route)
 
 
+def _lean(shard: Shard, forecast: Forecast, raters: RaterPrior, expected: ExpectedVotes) -> Floats:
+    lean = np.zeros(len(shard.level), np.float32)
+    offset, spread = raters.mean[0, :2].astype(np.float32)
+    for _, rows in shard.blocks() if raters.active.any() else ():
+        usual = offset + spread * forecast.quality[rows]
+        voted = expected.moments(np.array([forecast.mean[rows], usual]), forecast.variance[rows])
+        lean[rows] = voted[0, 0] - voted[0, 1]
+    return lean
+
+
 def _timeline(pieces: list[_Piece]) -> Timeline:
     columns = _joined(pieces)
-    slope, curvature, spread = (columns.pop(name) for name in ("slope", "curvature", "spread"))
+    lean, slope, curvature, spread = map(columns.pop, ("lean", "slope", "curvature", "spread"))
     votes = Votes(line=columns["item"], **columns)  # nothing here reads the lines
     past = history(votes)
     order = past.order.astype(np.intp)
@@ -148,6 +165,7 @@ def _timeline(pieces: list[_Piece]) -> Timeline:
         world=np.zeros(len(firsts), np.int32) if votes.world is None else votes.world[firsts],
         time=np.full(len(order), np.nan) if votes.time is None else votes.time.take(order),
         rating=votes.rating.astype(np.float32).take(order),
+        lean=lean.take(order),
         weight=columns["weight"].take(order),
         before=past.before[order],
         shown=past.shown[order],
