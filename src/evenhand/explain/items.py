@@ -1,0 +1,192 @@
+"""An item's explanation, in words."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from evenhand.arrays import Ints
+from evenhand.explain.explanation import Explanation, Step, Vote
+from evenhand.explain.influence import telling_votes
+from evenhand.explain.steps import Steps, Tally
+from evenhand.explain.subjects import item_name
+from evenhand.explain.wording import Wording, many
+from evenhand.model.fitting import Fitted
+
+LABELS = {
+    "few_votes": "Few votes",
+    "weights": "Stated weights",
+    "distrust": "Distrusted votes",
+    "bursts": "Bursts",
+    "raters": "Who rated it",
+    "pattern": "How telling each vote is",
+    "herding": "Herding",
+    "groups": "Genre and location",
+}
+_MOST_GROUPS = 4
+
+
+def explain_items(
+    fitted: Fitted, steps: Steps, codes: Ints, aspect: str | None, most_votes: int
+) -> Iterator[Explanation]:
+    votes = defaultdict(list)
+    for row in telling_votes(fitted, codes, most_votes).iter_rows(named=True):
+        votes[row["item"]].append(row)
+    say, terms = Wording(fitted.model.scale), frozenset(fitted.terms())
+    for code in codes.tolist():
+        yield _Item(fitted, steps, code, say, terms).explanation(aspect, votes[code])
+
+
+@dataclass(frozen=True)
+class _Item:
+    """One method for each cause gives the words for its step."""
+
+    fitted: Fitted
+    steps: Steps
+    code: int
+    say: Wording
+    terms: frozenset[str]
+
+    def explanation(self, aspect: str | None, votes: list[dict[str, Any]]) -> Explanation:
+        log, code, number = self.fitted.context.log, self.code, self.say.number
+        found, census = self.fitted.estimates, self.fitted.model.census
+        score, low, high = (float(values[code]) for values in (found.score, found.low, found.high))
+        mean = float(census.total[code] / census.votes[code])
+        headline = (
+            f"Scores {number(score)}, from {many(census.votes[code], 'vote')} with a plain mean of"
+            f" {number(mean)}. The true score lies between {number(low)} and {number(high)}, with"
+            f" {100 * self.fitted.context.options.confidence:g}% confidence."
+        )
+        changes = {cause: float(change[code]) for cause, change in self.steps.changes.items()}
+        shown = {cause for cause, change in changes.items() if self.say.shows(change)}
+        if not shown and number(mean) != number(score):
+            shown = {max(changes, key=lambda cause: abs(changes[cause]))}
+        steps = tuple(
+            Step(cause, self._label(cause), by, getattr(self, cause)(by) if cause in shown else "")
+            for cause, by in changes.items()
+        )
+        return Explanation(
+            kind="item",
+            id=log.item_ids[code],
+            name=item_name(log, code),
+            aspect=aspect,
+            headline=headline,
+            mean=mean,
+            steps=steps,
+            score=score,
+            notes=(),
+            votes=tuple(self._vote(row) for row in votes if self.say.shows(row["effect"])),
+            digits=self.say.digits,
+        )
+
+    def _label(self, cause: str) -> str:
+        if cause == "herding" and "herding" not in self.terms and "drift" in self.terms:
+            return "Change over time"
+        if cause == "groups" and len(on := self.terms & {"genre", "location"}) == 1:
+            return min(on).capitalize()
+        return LABELS[cause]
+
+    def _vote(self, row: dict[str, Any]) -> Vote:
+        log, words = self.fitted.context.log, self.say.vote(row["rating"])
+        user = None if log.user_ids is None or row["user"] < 0 else log.user_ids[row["user"]]
+        if user is not None and (temper := self.say.temper(row["offset"])):
+            words += f" from a {temper} rater"
+        if row["counts"] < 0.9:
+            words += f", counted at {row['counts']:.0%}"
+        return Vote(log.item_ids[self.code], user, row["rating"], row["effect"], words)
+
+    def few_votes(self, change: float) -> str:
+        votes, typical = self.fitted.model.census.votes[self.code], self.steps.typical
+        mean = self.fitted.model.census.total[self.code] / votes
+        toward = f"a typical item's {self.say.number(typical)}"
+        if (typical - mean) * change < 0:
+            toward = "the level at which more items lie"
+        luck = "good" if change < 0 else "bad"
+        return (
+            f"A mean of {many(votes, 'vote')} is partly {luck} luck, so it moves toward {toward}."
+        )
+
+    def weights(self, change: float) -> str:
+        worth, mean = self._tally(self.steps.tallies.stated)
+        if worth < 0.05:
+            return "The log gives its votes next to no weight."
+        return (
+            f"By the weights in the log, its votes are worth {many(worth, 'usual vote')} and"
+            f" average {self.say.number(mean)}."
+        )
+
+    def distrust(self, change: float) -> str:
+        tallies = self.steps.tallies
+        return self._discounted(tallies.stated, tallies.trusted, "from raters who are not trusted")
+
+    def bursts(self, change: float) -> str:
+        tallies = self.steps.tallies
+        return self._discounted(tallies.trusted, tallies.counted, "that came in a sudden rush")
+
+    def _discounted(self, before: Tally, after: Tally, which: str) -> str:
+        (had, _), (left, mean) = self._tally(before), self._tally(after)
+        if left < 0.05:
+            return f"It has only votes {which}, and they are set aside."
+        if had - left < 0.95:
+            return f"Votes {which} count for less. Its mean is then {self.say.number(mean)}."
+        return (
+            f"Votes {which} are set aside: about {round(had - left):,} of {round(had):,}."
+            f" The rest average {self.say.number(mean)}."
+        )
+
+    def raters(self, change: float) -> str:
+        _, extra = self._tally(self.steps.tallies.generosity)
+        if not (extra * change < 0 and self.say.shows(extra)):
+            return (
+                "Its raters share no item with the rest of the log, and as a group they seem"
+                f" {'generous' if change < 0 else 'harsh'}."
+            )
+        temper, more = ("generous", "more") if extra > 0 else ("harsh", "less")
+        return (
+            f"It drew {temper} raters, who tend to give {self.say.number(abs(extra))} {more} than"
+            " the crowd would."
+        )
+
+    def pattern(self, change: float) -> str:
+        side = "higher" if change > 0 else "lower"
+        if self.terms & {"spread", "noise"}:
+            rule = "Steady, discerning raters count for more, and stray votes for less."
+        else:
+            rule = "Votes are read one by one, and those near the end of the scale or far from"
+            rule += " the rest say more or less than their face value."
+        return f"{rule} Here that favours a {side} score."
+
+    def herding(self, change: float) -> str:
+        if "herding" not in self.terms:
+            return "Its votes changed over time, and the score is its average over that time."
+        return (
+            "Later voters leaned toward the average they were shown. Their own opinions were"
+            f" {'higher' if change > 0 else 'lower'} than their votes."
+        )
+
+    def groups(self, change: float) -> str:
+        catalog, code = self.fitted.context.log.catalog, self.code
+        names = []
+        if "genre" in self.terms and catalog.genre_starts is not None:
+            assert catalog.genre_codes is not None
+            genres = catalog.genre_codes[slice(*catalog.genre_starts[code : code + 2])]
+            names += [catalog.genre_names[genre] for genre in genres[:_MOST_GROUPS]]
+        if "location" in self.terms and catalog.location is not None:
+            names += [
+                catalog.location_names[k] for k in catalog.location[code : code + 1] if k >= 0
+            ]
+        theirs, typical = self.steps.typical_in_groups[code], self.steps.typical
+        like = f"Items like it ({', '.join(names)})" if names else "Items in no group"
+        words = (
+            f"{like} typically score {self.say.number(theirs)}, against"
+            f" {self.say.number(typical)} overall."
+        )
+        if (theirs - typical) * change > 0:
+            return words
+        if (self.fitted.estimates.score[code] - theirs) * change > 0:
+            return f"{words} They vary widely, so its own votes get more say."
+        return f"{words} They seldom stray far from that."
+
+    def _tally(self, tally: Tally) -> tuple[float, float]:
+        worth = float(tally.worth[self.code])
+        return worth, float(tally.total[self.code]) / worth if worth > 0 else 0.0

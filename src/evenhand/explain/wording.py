@@ -1,0 +1,51 @@
+"""Numbers and votes as a reader would say them."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+from evenhand.votes.table import Scale
+
+_NOTABLE_OFFSET = 0.04  # of the scale's span
+
+
+@dataclass(frozen=True)
+class Wording:
+    scale: Scale
+
+    @cached_property
+    def digits(self) -> int:
+        """Two decimals for stars and thumbs, one for percentages."""
+        span = self.scale.high - self.scale.low
+        return max(2 - math.floor(math.log10(span / 2.5 if span > 2.5 else span)), 0)
+
+    def number(self, value: float) -> str:
+        return f"{value:z.{self.digits}f}"
+
+    def shows(self, change: float) -> bool:
+        return abs(change) >= 0.5 * 10.0**-self.digits
+
+    def vote(self, rating: float) -> str:
+        labels, levels = self.scale.labels, self.scale.levels
+        if labels is not None and rating in levels:
+            return f"A vote of “{labels[levels.index(rating)]}”"
+        if levels == (0, 1):
+            return "A thumb up" if rating else "A thumb down"
+        return f"A vote of {rating:g}"
+
+    def temper(self, offset: float) -> str:
+        """harsh, generous, or nothing for a rater near the crowd."""
+        if abs(offset) < _NOTABLE_OFFSET * (self.scale.high - self.scale.low):
+            return ""
+        return "generous" if offset > 0 else "harsh"
+
+
+def many(count: float, noun: str) -> str:
+    """Small counts keep a decimal, since weights make fractions of votes."""
+    number = f"{count:,.0f}" if count >= 10 else f"{round(count, 1):g}"
+    return f"{number} {noun}{'' if number == '1' else 's'}"
+
+
+def chance_in_words(chance: float) -> str:
+    """No estimate from votes is certain."""
+    return "under 1%" if chance < 0.01 else "over 99%" if chance > 0.99 else f"{chance:.0%}"
