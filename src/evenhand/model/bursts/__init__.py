@@ -1,0 +1,139 @@
+"""Bursts: review bombs and friends of the owner. Their votes are found by time, and discounted."""
+
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+import numpy as np
+
+from evenhand.arrays import Bools, Floats, Ints
+from evenhand.model.bursts.judge import BANDS, band, judge
+from evenhand.model.bursts.scan import Runs, expand, leaning_stretches
+from evenhand.model.shards import Shard
+from evenhand.model.solver import Model
+from evenhand.model.stages import Finding, Survey
+from evenhand.votes.table import Scale, VoteLog, Votes
+
+if TYPE_CHECKING:
+    from evenhand.model.timeline import Timeline
+
+
+class Windows(NamedTuple):
+    """One entry per burst. Those of one item, world and direction do not overlap."""
+
+    item: Ints
+    world: Ints
+    start: Floats  # the times of its first and last vote
+    end: Floats
+    direction: Ints  # 1 up, -1 down
+    votes: Floats  # all in the window, by their stated weight
+    mean: Floats
+    discounted: Floats  # the weight taken from them
+    kept: Floats  # (bursts, bands): the share of its weight that a vote keeps
+
+    @classmethod
+    def none(cls) -> Self:
+        codes, numbers = np.zeros(0, np.int32), np.zeros(0)
+        kept = np.zeros((0, BANDS))
+        return cls(codes, codes, numbers, numbers, codes, numbers, numbers, numbers, kept)
+
+    def take(self, some: Bools | Ints) -> Self:
+        return self._make(column[some] for column in self)
+
+    def joined(self, others: Self) -> Self:
+        return self._make(map(np.concatenate, zip(self, others, strict=True)))
+
+
+@dataclass(frozen=True)
+class Bursts(Finding):
+    windows: Windows
+
+    def terms(self) -> tuple[str, ...]:
+        return ("bursts",)
+
+    def facts(self, log: VoteLog) -> dict[str, Any]:
+        windows = self.windows
+        return {
+            "count": len(windows.item),
+            "up": int(np.sum(windows.direction > 0)),
+            "down": int(np.sum(windows.direction < 0)),
+            "items": len(np.unique(windows.item)),
+            "votes": float(windows.votes.sum()),
+            "discounted": float(windows.discounted.sum()),
+        }
+
+    def sentences(self, log: VoteLog) -> list[str]:
+        facts = self.facts(log)
+        bursts, items = (
+            f"{facts[key]:,} {noun}{'s' * (facts[key] != 1)}"
+            for key, noun in (("count", "burst"), ("items", "item"))
+        )
+        return [
+            f"Found {bursts} on {items} ({facts['up']:,} up, {facts['down']:,} down), and"
+            f" discounted {facts['discounted']:,.0f} of the {facts['votes']:,.0f} votes cast then."
+        ]
+
+
+def screen(model: Model, survey: Survey) -> tuple[Model, Finding | None]:
+    if "bursts" not in model.wanted:
+        return model, None
+    now = max(model.shards.collect(_latest))
+    windows = reduce(Windows.joined, survey.timeline.collect(search, model.scale, now))
+    if not len(windows.item):
+        return model, None
+    return reweighted(model, windows), Bursts(windows)
+
+
+def search(timeline: "Timeline", scale: Scale, now: float) -> Windows:
+    """The bursts on some items. Each item's depend on its own votes alone, and on `now`, the time
+    of the log's latest vote. Reads no column that comes from a fit."""
+    runs = Runs(timeline.starts, timeline.time, timeline.rating, timeline.weight)
+    usable = (runs.weight > 0) & ~np.isnan(runs.time)
+    if not usable.all():
+        rows = np.flatnonzero(usable)
+        runs = Runs(np.searchsorted(rows, runs.starts), *(column[rows] for column in runs[1:]))
+    stretches, tick = leaning_stretches(runs, scale)
+    if not len(stretches.run):
+        return Windows.none()
+    (run, first, stop, direction), kept = judge(runs, stretches, tick, scale, now)
+    rows, owner = expand(first, stop)
+    rating, weight = runs.rating[rows], runs.weight[rows].astype(np.float64)
+    lost = 1 - kept[owner, band(rating, direction[owner], scale)]
+    votes, total, discounted = (np.bincount(owner, weight * by) for by in (1, rating, lost))
+    window = timeline.item[run], timeline.world[run], runs.time[first], runs.time[stop - 1]
+    return Windows(*window, direction, votes, total / votes, discounted, kept)
+
+
+def kept_shares(votes: Votes, windows: Windows, scale: Scale) -> Floats:
+    """The share of its weight that each vote keeps, float32."""
+    assert votes.time is not None
+    kept = np.ones(len(votes), np.float32)
+    rows = np.flatnonzero(np.isin(votes.item, windows.item, kind="table"))
+    worlds = 1 + max(windows.world.max(initial=0), 0 if votes.world is None else votes.world.max())
+    run = votes.item[rows] * np.int64(worlds) + (0 if votes.world is None else votes.world[rows])
+    time = votes.time[rows]
+    for direction in np.unique(windows.direction):
+        some = windows.take(windows.direction == direction)
+        some = some.take(np.lexsort((some.start, some.world, some.item)))
+        its_run = some.item * np.int64(worlds) + some.world
+        # Complex numbers sort by their real part, then by the other.
+        at = np.searchsorted(its_run + 1j * some.start, run + 1j * time, side="right") - 1
+        within = (at >= 0) & (its_run[at] == run) & (time <= some.end[at])
+        bands = band(votes.rating[rows[within]], direction, scale)
+        kept[rows[within]] *= some.kept[at[within], bands]
+    return kept
+
+
+def reweighted(model: Model, windows: Windows, *, undo: bool = False) -> Model:
+    """The model with these bursts discounted, or with their discount taken back. Solve it next."""
+    return replace(model, shards=model.shards.map(_reweigh, windows, model.scale, undo))
+
+
+def _reweigh(shard: Shard, windows: Windows, scale: Scale, undo: bool) -> Shard:
+    kept = kept_shares(shard.votes, windows, scale)
+    return replace(shard, weight=shard.weight / kept if undo else shard.weight * kept)
+
+
+def _latest(shard: Shard) -> float:
+    assert shard.votes.time is not None
+    return float(np.fmax.reduce(shard.votes.time, initial=-np.inf))

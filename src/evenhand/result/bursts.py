@@ -1,0 +1,60 @@
+"""The table of bursts."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from evenhand.arrays import Floats
+from evenhand.model import solver
+from evenhand.model.bursts import Bursts, Windows, reweighted
+from evenhand.model.fitting import scored
+from evenhand.result.tables import DIGITS, whole
+from evenhand.votes.times import EARLIEST_DATE
+
+if TYPE_CHECKING:
+    from evenhand.model.fitting import Fitted
+
+_LAST_DATE = 253_402_300_800  # the end of the year 9999
+
+
+def burst_table(fitted: "Fitted") -> pl.DataFrame:
+    """One row for each burst, the most harmful first.
+
+    `score` is the item's own. `score_with_burst` comes from a second fit, in which no burst is
+    discounted and every rater is trusted as much as in the first.
+    """
+    log, found = fitted.context.log, fitted.findings.get("bursts")
+    windows, score = Windows.none(), fitted.estimates.score
+    with_burst = score
+    if isinstance(found, Bursts):
+        windows = found.windows
+        model = solver.solve(reweighted(fitted.model, windows, undo=True))
+        with_burst = scored(model, fitted.context, fitted.findings).estimates.score
+    table = pl.DataFrame(
+        {
+            "item": log.item_ids.gather(windows.item),
+            **_times(windows.start, windows.end),
+            "votes": whole(pl.Series(windows.votes).round(3)),
+            "direction": pl.Series(np.where(windows.direction > 0, "up", "down"), dtype=pl.String),
+            "mean": windows.mean.round(DIGITS),
+            "discounted": windows.discounted.round(3),
+            "score": score[windows.item].round(DIGITS),
+            "score_with_burst": with_burst[windows.item].round(DIGITS),
+        }
+    )
+    if log.world_ids:
+        table.insert_column(1, pl.Series("world", log.world_ids).gather(windows.world))
+    harm = (pl.col("score") - pl.col("score_with_burst")).abs()
+    return table.sort(-harm, "item", "start")
+
+
+def _times(start: Floats, end: Floats) -> dict[str, pl.Series]:
+    """As dates in UTC, unless the log's times are a counter."""
+    times = {"start": pl.Series(start), "end": pl.Series(end)}
+    if np.any((start < EARLIEST_DATE) | (end >= _LAST_DATE)):
+        return times
+    return {
+        name: (seconds * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us"))
+        for name, seconds in times.items()
+    }
