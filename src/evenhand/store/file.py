@@ -18,8 +18,8 @@ from evenhand.files import written_whole
 from evenhand.result.core import Result
 from evenhand.store import durable, state
 from evenhand.store.archive import Archive
-from evenhand.store.kept import Kept, Origin
-from evenhand.store.trust import with_trust_table
+from evenhand.store.gathering import self_contained
+from evenhand.store.kept import Origin
 
 Place: TypeAlias = str | os.PathLike[str]
 
@@ -29,8 +29,7 @@ _NAME_STARTS_AT = 30  # in a ZIP file, the name of the first member
 
 def save(result: Result, path: Place) -> None:
     """Write a model. If anything goes wrong, the file stays as it was."""
-    kept = Kept.of(result)
-    kept = replace(kept, options=with_trust_table(kept.options))
+    kept = self_contained(result)
     target = Path(path).resolve()
     origin = kept.origin if kept.origin is not None and kept.origin.path == target else None
     with locked(path):

@@ -49,12 +49,6 @@ class Kept(Result):
     origin: Origin | None = None
     news: Summary | None = None  # of the update that made this result
 
-    @classmethod
-    def of(cls, result: Result) -> Self:
-        if isinstance(result, cls):
-            return result
-        return cls(result.log, result.options, result.aspects, result.style)
-
     def summary(self) -> Summary:
         usual = super().summary()
         if self.news is None:

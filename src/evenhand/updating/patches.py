@@ -1,0 +1,108 @@
+"""The first step of an update: the touched raters' shard, and room for new items."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from evenhand.arrays import Bools, Ints
+from evenhand.model import census
+from evenhand.model.census import Census
+from evenhand.model.groups import Effects, Layout
+from evenhand.model.items import Evidence, ItemPrior, Items
+from evenhand.model.shards import Shard, fresh_shard
+from evenhand.model.solver import Model
+from evenhand.store.layers import PER_RATER, Layer, LayeredParts, per_vote
+from evenhand.updating.batches import padded
+from evenhand.updating.editing import Edit, edited, users_in
+from evenhand.votes.table import VoteLog, Votes
+
+_ROUNDING = 1e-6  # of a count of votes, after additions and subtractions
+
+
+@dataclass(frozen=True)
+class Patch:
+    """All the votes of the users whom an update touches, and its unnamed votes."""
+
+    users: Ints
+    before: Shard
+    after: Shard  # with the state of the votes and raters that were there before
+    edit: Edit
+
+    @classmethod
+    def of(cls, model: Model, batch: Votes, retractions: pl.DataFrame, keep_repeats: bool) -> Self:
+        users = users_in(batch, retractions)
+        before = LayeredParts.of(model.shards).rows_of(users)
+        edit = edited(before.votes, batch, retractions, keep_repeats)
+        return cls(users, before, _carried_over(before, edit, model), edit)
+
+    @property
+    def is_new(self) -> Bools:
+        return self.edit.origin < 0
+
+    @property
+    def moved(self) -> int:
+        """The rows that came or went."""
+        return len(self.before.level) + 2 * int(self.is_new.sum()) - len(self.after.level)
+
+    def laid_over(self, model: Model, shard: Shard) -> LayeredParts:
+        return LayeredParts.of(model.shards).patched(Layer(shard, self.users))
+
+    def counted(self, model: Model, n_items: int) -> Census:
+        """The census with this patch. The unit of weight stays, since the shards are in it."""
+        old = model.census
+        old = old._replace(votes=padded(old.votes, n_items), total=padded(old.total, n_items))
+        gone, come = (
+            census.count(s.votes, model.scale, n_items) for s in (self.before, self.after)
+        )
+        now = Census(*(a + (c - b) for a, b, c in zip(old, gone, come, strict=True)))
+        for counts in now.votes, now.levels:
+            counts[counts < _ROUNDING] = 0
+        return now._replace(weights=old.weights)
+
+
+def _carried_over(before: Shard, edit: Edit, model: Model) -> Shard:
+    if not len(edit.votes):
+        nothing = {name: values[..., :0] for name, values in per_vote(before).items()}
+        nothing |= {name: getattr(before, name)[:0] for name in PER_RATER}
+        notes = {name: values[:0] for name, values in before.rater_notes.items()}
+        return replace(
+            before, votes=edit.votes, starts=before.starts[:1], rater_notes=notes, **nothing
+        )
+    fresh = fresh_shard(edit.votes, model.scale, model.census.weight_unit)
+    state, old = per_vote(fresh), np.flatnonzero(edit.origin >= 0)
+    for name, values in per_vote(before).items():
+        if name not in ("level", "stated_weight", "weight"):
+            state[name] = np.zeros((*values.shape[:-1], len(edit.votes)), values.dtype)
+            state[name][..., old] = values[..., edit.origin[old]]
+    _, was, now = np.intersect1d(before.users(), fresh.users(), return_indices=True)
+    for name in PER_RATER:
+        state[name] = getattr(fresh, name)
+        state[name][now] = getattr(before, name)[was]
+    notes = {name: np.zeros(fresh.n_raters, v.dtype) for name, v in before.rater_notes.items()}
+    for name, values in before.rater_notes.items():
+        notes[name][now] = values[was]
+    return replace(before, votes=edit.votes, starts=fresh.starts, rater_notes=notes, **state)
+
+
+def regrouped(model: Model, log: VoteLog) -> ItemPrior:
+    """The prior over the log's items and groups. A new group starts with no effect."""
+    old = model.prior.layout
+    new = Layout.of(log.catalog, log.n_items, "genre" in model.wanted, "location" in model.wanted)
+    keys = (layout.genre + 1j * layout.location for layout in (old, new))
+    _, was, now = np.intersect1d(*keys, return_indices=True)
+
+    def moved(effects: Effects) -> Effects:
+        value, doubt = np.zeros(len(new.family)), effects.variance[new.family]
+        value[now], doubt[now] = effects.value[was], effects.doubt[was]
+        return replace(effects, value=value, doubt=doubt)
+
+    widths = None if model.prior.widths is None else moved(model.prior.widths)
+    return replace(model.prior, layout=new, shifts=moved(model.prior.shifts), widths=widths)
+
+
+def evidence_for(items: Items, n_items: int) -> Evidence:
+    """A copy, with nothing known of new items."""
+    nothing = Evidence.nothing(n_items - len(items.quality))
+    return Evidence(*map(np.concatenate, zip(items.evidence, nothing, strict=True)))
