@@ -32,7 +32,8 @@ def parse(url: str) -> Address:
     else:
         table = ""
     if is_sqlite:
-        return Address(f"sqlite://{rest}", unquote(table) or None, Path(rest.removeprefix("/")))
+        file = Path(unquote(rest.removeprefix("/")))
+        return Address(f"sqlite://{rest}", unquote(table) or None, file)
     return Address(f"postgresql://{rest}", unquote(table) or None, None)
 
 

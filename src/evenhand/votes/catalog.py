@@ -129,9 +129,9 @@ def _commonest(table: pl.DataFrame, owner: str, value: str) -> pl.DataFrame:
 
 
 def _group_key(names: pl.Series) -> pl.Series:
-    """Equal for names that differ only in case, spacing or Latin accents."""
+    """Equal for names that differ only in case, spacing, full stops or Latin accents."""
     bare = names.str.normalize("NFKD").str.to_lowercase()
-    return bare.str.replace_all(r"[\s_\-\u0300-\u036f]+", "")
+    return bare.str.replace_all(r"[\s_.\-\u0300-\u036f]+", "")
 
 
 def _groups(table: pl.DataFrame, known: tuple[str, ...]) -> tuple[tuple[str, ...], pl.DataFrame]:

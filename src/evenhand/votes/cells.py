@@ -46,12 +46,17 @@ def blanked(text: pl.Series) -> pl.Series:
     return trimmed.set(trimmed.str.to_lowercase().is_in(list(MISSING)).fill_null(False), None)
 
 
+def plain_numbers(text: pl.Series) -> pl.Series | None:
+    """Floats, if every cell is one and none, like 1.500, might group its thousands."""
+    numbers = text.cast(pl.Float64, strict=False)
+    is_plain = numbers.count() == text.count() and not text.str.contains(_GROUPED).any()
+    return numbers if is_plain else None
+
+
 def to_numbers(text: pl.Series, decimal: str, where: Where, *, whole: bool = False) -> pl.Series:
     """Floats, null where the text is no number. `whole` numbers have no three decimals."""
-    if decimal == "auto" and not whole:
-        numbers = text.cast(pl.Float64, strict=False)
-        if numbers.null_count() == text.null_count():
-            return numbers
+    if decimal == "auto" and not whole and (numbers := plain_numbers(text)) is not None:
+        return numbers
     text = text.str.strip_chars().str.strip_prefix("'").str.replace("−", "-")
     text = text.str.replace_all(r"(\d)[\s'’](\d{3})\b", "${1}${2}")
     text = text.str.replace_all(r"(\d)[\s'’](\d{3})\b", "${1}${2}")
@@ -71,6 +76,8 @@ def _decimal_mark(text: pl.Series, where: Where, whole: bool) -> str:
         return "point"
     # 1,234 may be a count and 1.234 a weight, as in English. The other way round, ask.
     unusual = doubtful & text.str.contains("." if whole else ",", literal=True)
+    if clear.str.contains(r"^[1-9]\d\d$").any() and not (clear == "100").all():  # 950 and 1.050
+        unusual = doubtful
     if unusual.any():
         row = unusual.arg_true()[0]
         raise EvenhandError(

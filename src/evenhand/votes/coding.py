@@ -9,9 +9,11 @@ import polars as pl
 
 from evenhand.arrays import Floats, Ints
 from evenhand.errors import EvenhandError
+from evenhand.threads import spans
 from evenhand.votes.ids import positions
 from evenhand.votes.limits import MOST_ASPECTS
 from evenhand.votes.options import ReadOptions
+from evenhand.votes.ordering import gathered
 from evenhand.votes.parsing import ID_ROLES, Parsed
 from evenhand.votes.scales import scale_stated_for, understand
 from evenhand.votes.table import RowNote, Scale, Votes
@@ -42,14 +44,15 @@ def _answer_codes(parsed: Parsed) -> tuple[Ints, pl.DataFrame]:
 
 
 def _histogram(parsed: Parsed, codes: Ints, meanings: pl.DataFrame) -> pl.DataFrame:
-    rows = pl.DataFrame({"code": codes}).lazy().with_row_index("row").filter(pl.col("code") >= 0)
-    seen = rows.group_by("code").agg(pl.col("row").min(), votes=pl.len()).sort("row").collect()
-    first = seen["row"].to_numpy()
+    first = pl.Series(codes).arg_unique().to_numpy()
+    first = first[codes[first] >= 0]
+    seen = pl.Series("code", codes[first])
+    votes = np.zeros(meanings.height + 1, np.int64)
+    for span in spans(len(codes), max(1 << 16, len(votes))):  # bincount copies what it is given
+        votes += np.bincount(codes[span] + 1, minlength=len(votes))
     source = pl.Series(parsed.sources).gather(np.searchsorted(parsed.starts, first, "right") - 1)
     places = source + " " + pl.Series(parsed.line[first]).cast(pl.String)
-    return meanings[seen["code"]].with_columns(
-        seen["code"], seen["votes"].cast(pl.Int64), place=places
-    )
+    return meanings[seen].with_columns(seen, votes=votes[codes[first] + 1], place=places)
 
 
 def histogram(parsed: Parsed) -> pl.DataFrame:
@@ -91,17 +94,15 @@ def rate(
             scales[aspect] = meaning.scale
     for reason in sorted(set(reasons) - {""}):
         parsed.skip(reason, (reasons == reason)[codes])
-    return values[codes], scales
+    return gathered(values, codes), scales
 
 
 def ids_in(parsed: Parsed) -> dict[str, pl.Series]:
-    """The sorted ids that the kept rows use, by role."""
-    everything = parsed.keep.all()
-    return {
-        role: (labels if everything else labels.take(parsed.keep)).used().alias(role)
-        for role, labels in parsed.labels.items()
-        if role in ID_ROLES
-    }
+    """The ids that the kept rows use, by role, in an order that depends on the ids alone."""
+    roles = [role for role in ID_ROLES if role in parsed.labels]
+    if not parsed.keep.all():
+        parsed.labels |= {role: parsed.labels[role].only(parsed.keep) for role in roles}
+    return {role: parsed.labels[role].names.alias(role) for role in roles}
 
 
 def code(parsed: Parsed, ratings: Floats, ids: Mapping[str, pl.Series]) -> Votes:
@@ -111,7 +112,7 @@ def code(parsed: Parsed, ratings: Floats, ids: Mapping[str, pl.Series]) -> Votes
     }
     votes = Votes(
         rating=ratings,
-        status=np.zeros(len(ratings), np.uint8),
+        status=np.broadcast_to(np.uint8(0), len(ratings)),
         share=np.broadcast_to(np.float32(1), len(ratings)),  # until repeats are resolved
         line=parsed.line,
         **columns,

@@ -1,75 +1,132 @@
-"""From a file's bytes to UTF-8."""
+"""From a file's bytes to blocks of UTF-8 lines, which can be read one at a time."""
 
 import codecs
 import io
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import BinaryIO
+
+import numpy as np
 
 from evenhand.errors import EvenhandError
 from evenhand.votes.limits import GZIP_ALLOWANCE, GZIP_RATIO
-from evenhand.votes.sheet import unreadable
+from evenhand.votes.sheet import PIECE_ROWS, unreadable
 
-_BLOCK = 1 << 22
+Opener = Callable[[], BinaryIO]
+
+_CHUNK = 1 << 20
+_LARGEST_BLOCK = 1 << 26
 # Short files fit many legacy code pages equally well, so only the commonest is ever assumed.
 _ASSUMABLE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 
 
-def unpacked(name: str, data: bytes) -> bytes:
-    if not data.startswith(b"\x1f\x8b"):
-        return data
+@dataclass(frozen=True)
+class Block:
+    """Whole lines, which do not end within quotes. A text's first block is a small one."""
+
+    open: Opener
+    start: int
+    size: int
+    line: int  # the number of its first line
+
+    def read(self) -> bytes:
+        """Without a byte-order mark, and with plain line ends."""
+        with self.open() as file:
+            file.seek(self.start)
+            data = file.read(self.size).removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a")
+        return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+
+
+def unpacked(name: str, packed: Opener) -> Opener:
     import gzip
     import zlib
 
-    most = max(GZIP_ALLOWANCE, GZIP_RATIO * len(data))
     out = io.BytesIO()
     try:
-        with gzip.open(io.BytesIO(data)) as stream:
-            while block := stream.read(_BLOCK):
-                if out.tell() + out.write(block) > most:
+        with packed() as file, gzip.open(file) as stream:
+            while chunk := stream.read(_CHUNK):
+                if out.tell() + out.write(chunk) > max(GZIP_ALLOWANCE, GZIP_RATIO * file.tell()):
                     raise EvenhandError(
                         f"{name} unpacks to over {GZIP_RATIO} times its size, which is the limit. "
                         "If it is sound, unpack it first."
                     )
     except (OSError, EOFError, zlib.error) as error:
         raise unreadable(name, error) from error
-    return out.getvalue()
+    return partial(io.BytesIO, out.getvalue())
 
 
-def as_utf8(name: str, data: bytes, encoding: str | None) -> tuple[bytes, tuple[str, ...]]:
-    """The text without a byte-order mark and with plain line ends, and what was assumed."""
-    assumptions: tuple[str, ...] = ()
-    if encoding is None and not _is_utf8(data):
+def blocks_of(name: str, opener: Opener, encoding: str | None) -> tuple[list[Block], list[str]]:
+    """The text, and what was assumed. UTF-8 is the default, and is left where it is."""
+    if encoding is None and (blocks := _utf8_blocks(name, opener)):
+        return blocks, []
+    with opener() as file:
+        data = file.read()
+    assumptions = []
+    if encoding is None:
         from charset_normalizer import from_bytes
 
         match = from_bytes(data, cp_isolation=_ASSUMABLE, threshold=0.5).best()
         if match is None:
-            raise EvenhandError(
-                f"{name} is not text in UTF-8, UTF-16 or Windows-1252. "
-                "If it is a text file, name its encoding with --encoding."
-            )
+            raise _not_text(name)
         encoding = match.encoding
-        assumptions = (f"{name} was read as {encoding}; --encoding names another encoding.",)
-    if encoding is not None:
-        try:
-            data = data.decode(encoding).encode()
-        except LookupError:
-            raise EvenhandError(f"Unknown encoding {encoding!r}. Try utf-8 or cp1252.") from None
-        except UnicodeError as error:
-            raise unreadable(name, error) from error
-    if b"\x00" in data:
-        raise EvenhandError(f"{name} holds NUL bytes: it is damaged, or is not a text file.")
-    data = data.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a")
-    if b"\r" in data:
-        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return data, assumptions
-
-
-def _is_utf8(data: bytes) -> bool:
-    """Checked in blocks, since a large log would not fit in memory twice."""
-    if b"\x00" in data[:4096]:
-        return False
-    decoder = codecs.getincrementaldecoder("utf-8")()
+        assumptions.append(f"{name} was read as {encoding}; --encoding names another encoding.")
     try:
-        for start in range(0, len(data), _BLOCK):
-            decoder.decode(data[start : start + _BLOCK], final=start + _BLOCK >= len(data))
-    except UnicodeDecodeError:
-        return False
-    return True
+        data = data.decode(encoding).encode()
+    except LookupError:
+        raise EvenhandError(f"Unknown encoding {encoding!r}. Try utf-8 or cp1252.") from None
+    except UnicodeError as error:
+        raise EvenhandError(f"{name} is not {encoding} text. Try another --encoding.") from error
+    if blocks := _utf8_blocks(name, partial(io.BytesIO, data)):
+        return blocks, assumptions
+    raise _not_text(name)
+
+
+def _not_text(name: str) -> EvenhandError:
+    return EvenhandError(
+        f"{name} is not text in UTF-8, UTF-16 or Windows-1252. "
+        "If it is a text file, name its encoding with --encoding."
+    )
+
+
+def _utf8_blocks(name: str, opener: Opener) -> list[Block]:
+    """At least one block, or none if the text is not UTF-8."""
+    blocks: list[Block] = []
+    start = lines = quotes = 0
+    line = 1
+    with opener() as file:
+        while chunk := file.read(_CHUNK) + file.readline():
+            try:
+                if not chunk.isascii():
+                    chunk.decode()
+            except UnicodeDecodeError:
+                return []
+            if (nul := chunk.find(0)) >= 0:
+                if not blocks and nul < 2:  # as in UTF-16
+                    return []
+                raise EvenhandError(
+                    f"{name} line {line + lines + line_ends(chunk[:nul])} holds a NUL byte: "
+                    "the file is damaged, or is not text. Remove it, or add --encoding."
+                )
+            lines += line_ends(chunk)
+            quotes += _count(chunk, b'"')
+            size = file.tell() - start
+            if quotes % 2 == 0 and (not blocks or lines >= PIECE_ROWS or size >= _LARGEST_BLOCK):
+                blocks.append(Block(opener, start, size, line))
+                start, line, lines = start + size, line + lines, 0
+        if file.tell() > start or not blocks:
+            blocks.append(Block(opener, start, file.tell() - start, line))
+    return blocks
+
+
+def line_ends(data: bytes) -> int:
+    ends = _count(data, b"\n")
+    if b"\r" in data:
+        codes = np.frombuffer(data, np.uint8)
+        ends += int(np.count_nonzero((codes[:-1] == 13) & (codes[1:] != 10))) + (data[-1] == 13)
+    return ends
+
+
+def _count(data: bytes, byte: bytes) -> int:
+    """Several times as fast as `bytes.count`."""
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == byte[0])) if byte in data else 0

@@ -3,14 +3,17 @@
 import csv
 import io
 import re
-import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 import polars as pl
 
 from evenhand.errors import EvenhandError
+from evenhand.votes.decoding import Block, line_ends
 from evenhand.votes.header import TOP_ROWS, find_header, names_columns
 from evenhand.votes.limits import LONGEST_CELL
 from evenhand.votes.options import ReadOptions
@@ -19,80 +22,92 @@ from evenhand.votes.sheet import LINE, SURPLUS, Sheet, check_width
 _USUAL = ("::", "\t", ";", ",", "|")
 _SPELLED = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _UNIT_SEPARATOR = "\x1f"  # stands in for separators that are longer than a byte
-_SAMPLE_BYTES = 1 << 20
+_TOP_BYTES = 1 << 20
 
 
-def read_delimited(
-    name: str, data: bytes, options: ReadOptions, assumptions: tuple[str, ...]
-) -> Sheet:
+def read_delimited(name: str, blocks: list[Block], options: ReadOptions) -> Sheet:
+    data, line = blocks[0].read(), 1
     separator = _SPELLED.get(options.separator or "", options.separator)
-    if hint := re.match(rb'"?sep=([^\n])"?[,;\t]*(?=\n)', data):  # Excel's own hint
-        separator, data = separator or hint[1].decode(), data[hint.end() :]
-    separator = separator or _separator(_top(data), options)
-    has_quotes = b'"' in data and separator != "::"
-    if separator == " ":
-        data = re.sub(rb'(?m)("[^"\n]*")|^ +| +$|( ) +', rb"\1\2", data)
-    if len(separator.encode()) > 1:
-        data, separator = data.replace(separator.encode(), b"\x1f"), _UNIT_SEPARATOR
-    if separator in '"\n\r':
+    if hint := re.match(rb'"?sep=([ -~\t])"?[,;\t]*\n', data):  # Excel's own hint
+        separator, data, line = separator or hint[1].decode(), data[hint.end() :], 2
+    top = data[: data.find(b"\n", _TOP_BYTES) + 1 or len(data)]
+    separator = separator or _separator(name, top.decode(), options)
+    if set(separator) & set('"\n\r'):
         raise EvenhandError("--separator cannot be a quote or a line end.")
 
-    rows = _Rows(name, separator, has_quotes)
-    top = list(islice(rows.parse(_top(data), strict=False), TOP_ROWS))
-    check_width(name, max((len(cells) for _, cells in top), default=0))
-    header = find_header(name, [cells for _, cells in top], options)
-    first_line = top[header.body][0] if header.body < len(top) else data.count(b"\n") + 2
-    frame = rows.body(data, [*header.names, SURPLUS], first_line)
-    return Sheet(name, frame, "line", header.is_named, assumptions + header.assumptions)
+    fields = _Fields(name, separator, has_quotes=separator != "::")
+    rows = list(islice(fields.rows(fields.tidied(top).decode(), line, strict=False), TOP_ROWS))
+    check_width(name, max((len(cells) for _, cells in rows), default=0))
+    header = find_header(name, [cells for _, cells in rows], options)
+    body = rows[header.body][0] if header.body < len(rows) else line + line_ends(top) + 1
+    fields = replace(fields, names=(*header.names, SURPLUS))
+    # A title may hold a lone quote, so what is above the body is cut off by lines, not rows.
+    below = b"".join(data.split(b"\n", body - line)[body - line :])
+    more = tuple(partial(fields.of_block, block) for block in blocks[1:])
+    return Sheet(name, fields.frame(below, body), more, "line", header.is_named, header.assumptions)
 
 
-def _top(data: bytes) -> str:
-    end = data.find(b"\n", _SAMPLE_BYTES)
-    return (data if end < 0 else data[:end]).decode()
-
-
-def _separator(top: str, options: ReadOptions) -> str:
+def _separator(name: str, top: str, options: ReadOptions) -> str:
+    """The one between the column names that we know, or else what DuckDB makes of the text."""
     lines = [line for line in top.split("\n", TOP_ROWS)[:TOP_ROWS] if line.strip()]
-    common = [mark for mark in _USUAL if 2 * sum(mark in line for line in lines) > len(lines)]
     for line in lines:
         for mark in _USUAL:
             if mark in line and names_columns(line.replace('"', "").split(mark), options):
                 return mark
-    if len(common) == 1 or "::" in common:
-        return common[0]
-    if not common and len({len(line.split()) for line in lines[-5:]}) == 1:
-        return next((mark for mark in _USUAL if mark in lines[-1]), " ")
-    return _sniffed("\n".join(lines))
+    if 2 * sum("::" in line for line in lines) > len(lines):  # DuckDB does not try this one
+        return "::"
+    sniffed = _sniffed(name, "\n".join(lines)) if lines else ","
+    return sniffed if sniffed in top else " "
 
 
-def _sniffed(text: str) -> str:
+def _sniffed(name: str, text: str) -> str:
+    import tempfile
+
     import duckdb
 
     offline = {"autoinstall_known_extensions": "false", "autoload_known_extensions": "false"}
     with tempfile.TemporaryDirectory() as folder, duckdb.connect(config={**offline}) as database:
-        sample = Path(folder, "sample.csv")
-        sample.write_text(text, encoding="utf-8")
-        query = "SELECT Delimiter FROM sniff_csv(?, all_varchar = true, ignore_errors = true)"
+        Path(folder, "sample.csv").write_text(text, encoding="utf-8")
+        # A query parameter would make DuckDB import pandas.
+        sample = str(Path(folder, "sample.csv")).replace("'", "''")
+        query = f"FROM sniff_csv('{sample}', all_varchar = true, ignore_errors = true)"
         try:
-            return str(database.execute(query, [str(sample)]).fetchall()[0][0])
+            return str(database.execute(f"SELECT Delimiter {query}").fetchall()[0][0])
         except duckdb.Error:
-            raise EvenhandError("Cannot tell what separates the fields. Add --separator.") from None
+            raise EvenhandError(
+                f"Cannot tell what separates the fields of {name}. Add --separator."
+            ) from None
 
 
-class _Rows:
+@dataclass(frozen=True)
+class _Fields:
     """Splits text into fields."""
 
-    def __init__(self, name: str, separator: str, has_quotes: bool) -> None:
-        self.name, self.separator, self.has_quotes = name, separator, has_quotes
+    source: str
+    separator: str
+    has_quotes: bool
+    names: tuple[str, ...] = ()
 
-    def parse(self, text: str, *, strict: bool, line: int = 1) -> Iterator[tuple[int, list[str]]]:
+    @property
+    def mark(self) -> str:
+        """The separator in tidied text."""
+        return self.separator if len(self.separator.encode()) == 1 else _UNIT_SEPARATOR
+
+    def tidied(self, data: bytes) -> bytes:
+        if self.separator == " " and (b"  " in data or b"\n " in data or data[:1] == b" "):
+            return re.sub(rb'(?m)("[^"\n]*")|^ +| +$|( ) +', rb"\1\2", data)
+        if self.mark != self.separator:
+            return data.replace(self.separator.encode(), self.mark.encode())
+        return data
+
+    def rows(self, text: str, line: int, *, strict: bool) -> Iterator[tuple[int, list[str]]]:
         """Each row, with the line on which it starts."""
         csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
         reader = csv.reader(
             io.StringIO(text, newline="\n"),
-            delimiter=self.separator,
+            delimiter=self.mark,
             quoting=csv.QUOTE_MINIMAL if self.has_quotes else csv.QUOTE_NONE,
-            skipinitialspace=self.separator != " ",
+            skipinitialspace=self.mark != " ",
             strict=strict,
         )
         first = line
@@ -106,58 +121,64 @@ class _Rows:
                 if "limit" in str(error)
                 else 'a quote is not closed, or text follows it. Within quotes, write " as ""'
             )
-            raise EvenhandError(f"{self.name} line {line}: {cause}.") from error
+            raise EvenhandError(f"{self.source} line {line}: {cause}.") from error
 
-    def body(self, data: bytes, names: list[str], first_line: int) -> pl.LazyFrame:
-        schema = dict.fromkeys(names, pl.String)
-        start = 0
-        for _ in range(first_line - 1):
-            start = data.find(b"\n", start) + 1 or len(data)
-        if start == len(data):
+    def of_block(self, block: Block) -> pl.LazyFrame:
+        return self.frame(block.read(), block.line)
+
+    def frame(self, data: bytes, line: int) -> pl.LazyFrame:
+        schema = dict.fromkeys(self.names, pl.String)
+        if not data:
             return pl.LazyFrame(schema=schema).with_row_index(LINE)
-        # A title may hold a lone quote, so polars skips it by lines, not rows.
+        data = self.tidied(data)
+        has_quotes = self.has_quotes and b'"' in data
         frame = pl.scan_csv(
             data,
             has_header=False,
-            separator=self.separator,
-            quote_char='"' if self.has_quotes else None,
-            skip_lines=first_line - 1,
+            separator=self.mark,
+            quote_char='"' if has_quotes else None,
             schema=schema,
             missing_columns="insert",
             extra_columns="ignore",
             truncate_ragged_lines=True,
-        ).with_row_index(LINE, offset=first_line)
-        if not self.has_quotes:
+        ).with_row_index(LINE, offset=line)
+        if not has_quotes:
             return frame
-        if f'{self.separator} "'.encode() not in data:
-            try:
-                return _with_true_lines(frame.collect(), data.count(b"\n", start, -1) + 1)
-            except pl.exceptions.PolarsError:
-                pass
-        return self._typed_by_hand(data[start:].decode(), names, first_line)
+        with suppress(pl.exceptions.PolarsError):
+            if _is_well_quoted(data, self.mark):
+                return _with_true_lines(frame, line_ends(data) + (data[-1:] != b"\n"))
+        return self._typed_by_hand(data.decode(), line)
 
-    def _typed_by_hand(self, text: str, names: list[str], first_line: int) -> pl.LazyFrame:
+    def _typed_by_hand(self, text: str, first_line: int) -> pl.LazyFrame:
         """The slow way, which allows 12" pizza and a space beside a quote, and names bad lines."""
-        mark = re.escape(self.separator)
-        text = re.sub(rf'(?m)" +(?={mark}|$)', '"', text) if self.separator != " " else text
+        if self.mark != " ":
+            text = re.sub(rf'(?m)" +(?={re.escape(self.mark)}|$)', '"', text)
         try:
-            rows = list(self.parse(text, strict=True, line=first_line))
+            rows = list(self.rows(text, first_line, strict=True))
         except EvenhandError:
-            if self.separator != "\t":
+            if self.mark != "\t":
                 raise
             # Tab-separated files often quote nothing, and then a field may open with a quote.
-            rows = list(_Rows(self.name, "\t", False).parse(text, strict=True, line=first_line))
+            rows = list(replace(self, has_quotes=False).rows(text, first_line, strict=True))
         columns = {
             name: [(cells[k] or None) if k < len(cells) else None for _, cells in rows]
-            for k, name in enumerate(names)
+            for k, name in enumerate(self.names)
         }
         lines = pl.Series(LINE, [line for line, _ in rows], pl.UInt32)
-        return pl.LazyFrame(columns, dict.fromkeys(names, pl.String)).with_columns(lines)
+        return pl.LazyFrame(columns, dict.fromkeys(self.names, pl.String)).with_columns(lines)
 
 
-def _with_true_lines(frame: pl.DataFrame, lines: int) -> pl.LazyFrame:
+def _is_well_quoted(data: bytes, mark: str) -> bool:
+    """Whether quotes only enclose whole fields. On other text polars may join lines silently."""
+    bare = f'[^"\\n\\x{ord(mark):02x}]*'
+    field = f'(?:"(?:[^"]|"")*"|{bare})'
+    whole = f"\\A{field}(?:[\\n\\x{ord(mark):02x}]{field})*\\z"
+    return bool(pl.Series([data]).cast(pl.String).str.contains(whole).item())
+
+
+def _with_true_lines(frame: pl.LazyFrame, lines: int) -> pl.LazyFrame:
     """Allow for line ends within quotes."""
-    if frame.height == lines:
-        return frame.lazy()
+    if frame.select(pl.len()).collect().item() == lines:
+        return frame
     within = pl.sum_horizontal(pl.exclude(LINE).str.count_matches("\n", literal=True))
-    return frame.with_columns(pl.col(LINE) + within.cum_sum() - within).lazy()
+    return frame.with_columns(pl.col(LINE) + within.cum_sum() - within).collect().lazy()

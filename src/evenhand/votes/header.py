@@ -62,7 +62,7 @@ def sheet_of_grid(source: str, grid: pl.DataFrame, options: ReadOptions) -> Shee
     header = find_header(source, top, options)
     cells.columns = header.names
     frame = cells.with_columns(grid[LINE].slice(first)).slice(header.body).lazy()
-    return Sheet(source, frame, "row", header.is_named, header.assumptions)
+    return Sheet(source, frame, (), "row", header.is_named, header.assumptions)
 
 
 def _first_table_row(rows: Sequence[Row], filled: list[int], options: ReadOptions) -> int:

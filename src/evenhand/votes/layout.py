@@ -1,6 +1,6 @@
 """Finding the votes in a sheet: from its columns to a frame with a column per role."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
@@ -32,8 +32,7 @@ _ASIN, _AMAZON_USER = r"^(B[0-9A-Z]{9}|\d{9}[\dX])$", r"^A[0-9A-Z]{10,}$"
 class Arranged:
     """A sheet with a row per vote, and columns named by their roles."""
 
-    sheet: Sheet
-    frame: pl.LazyFrame  # the roles, LINE, and perhaps SURPLUS
+    sheet: Sheet  # the roles, LINE, and perhaps SURPLUS
     columns: dict[str, str]  # role -> where it came from
     assumptions: tuple[str, ...] = ()
     scale: Any = None  # where the kind of export settles it
@@ -70,10 +69,10 @@ def _is_long(plan: Plan, sheet: Sheet) -> bool:
 
 def _steam_export(sheet: Sheet, plan: Plan) -> Arranged:
     """Steam gives a game's reviews without naming the game."""
-    frame = sheet.frame.with_columns(pl.lit(stem_of(sheet.name)).alias("the file name"))
+    game = pl.lit(stem_of(sheet.name)).alias("the file name")
     plan.roles["item"] = "the file name"
     plan.assumptions.append("No column names the game, so each file is one game.")
-    return long_form(replace(sheet, frame=frame), plan)
+    return long_form(sheet.changed(lambda rows: rows.with_columns(game)), plan)
 
 
 def _plan(sheet: Sheet, options: ReadOptions) -> Plan:
@@ -157,7 +156,8 @@ def holds_answers(cells: pl.Series) -> bool:
 
 
 def _usual_order(sheet: Sheet) -> tuple[str, ...]:
-    used = [name for name in sheet.names if sheet.sample[name].count()]
+    filled = [k for k, name in enumerate(sheet.names) if sheet.sample[name].count()] or [0]
+    used = sheet.names[filled[0] : filled[-1] + 1]
     if len(used) < 2 or len(used) > 4:
         raise EvenhandError(
             f"{sheet.name} has no header and {len(used)} column(s). Say what they are, as in "
@@ -210,30 +210,32 @@ def long_form(sheet: Sheet, plan: Plan) -> Arranged:
     columns = {**plan.roles, "rating": ", ".join(plan.ratings)}
     assumptions = list(plan.assumptions)
     if len(plan.ratings) == 1:
-        frame = sheet.frame.select(*carried, rating=column(plan.ratings[0]))
+        votes = sheet.changed(lambda rows: rows.select(*carried, rating=column(plan.ratings[0])))
     elif "aspect" in plan.roles:
         raise EvenhandError("Give either an aspect column or several rating columns, not both.")
     else:
-        frame = stacked(sheet, carried, {name: name for name in plan.ratings}, "aspect")
+        votes = stacked(sheet, carried, {name: name for name in plan.ratings}, "aspect")
         columns["aspect"] = "the column names"
         assumptions.append(
             f"Each of the columns {listed(plan.ratings)} was taken as an aspect. "
             "--columns rating=NAME reads only one."
         )
-    return Arranged(sheet, frame, columns, tuple(assumptions))
+    return Arranged(votes, columns, tuple(assumptions))
 
 
-def stacked(
-    sheet: Sheet, carried: list[pl.Expr], labels: dict[str, str], role: str
-) -> pl.LazyFrame:
+def stacked(sheet: Sheet, carried: list[pl.Expr], labels: dict[str, str], role: str) -> Sheet:
     """A row for each cell of some columns, with the column's label as its `role`."""
     cells = [as_text(column(n), sheet.schema[n]).alias(str(k)) for k, n in enumerate(labels)]
     index = [expression.meta.output_name() for expression in carried]
     value = "count" if role == "rating" else "rating"
-    rows = sheet.frame.select(*carried, *cells)
-    rows = rows.unpivot(index=index, variable_name=role, value_name=value)
     names = pl.Series(list(labels.values()), dtype=pl.String)
-    return rows.with_columns(pl.lit(names).gather(pl.col(role).cast(pl.UInt32)).alias(role))
+    return sheet.changed(
+        lambda rows: (
+            rows.select(*carried, *cells)
+            .unpivot(index=index, variable_name=role, value_name=value)
+            .with_columns(pl.lit(names).gather(pl.col(role).cast(pl.UInt32)).alias(role))
+        )
+    )
 
 
 def _personal_export(sheet: Sheet) -> Arranged | None:
@@ -252,13 +254,14 @@ def _personal_export(sheet: Sheet) -> Arranged | None:
     else:
         return None
     columns = {role: name[key] for role, key in roles.items() if key in name}
-    frame = sheet.frame
+    mended = []
     if site == "Letterboxd":  # a diary's links lead to its entries, not to the films
         film = pl.format("{} ({})", text("name"), text("year")).fill_null(text("name"))
-        frame = frame.with_columns(film.alias(name["name"]))
+        mended.append(film.alias(name["name"]))
     if times := [key for key in dates if key in name]:
         columns["time"] = name[times[0]]
-        frame = frame.with_columns(pl.coalesce(map(text, times)).alias(columns["time"]))
-    frame = frame.select(role_columns(replace(sheet, frame=frame), columns))
+        mended.append(pl.coalesce(map(text, times)).alias(columns["time"]))
+    carried = role_columns(sheet, columns)
+    votes = sheet.changed(lambda rows: rows.with_columns(mended).select(carried))
     said = f"This is a {site} export: each file is one rater, and 0 means unrated."
-    return Arranged(sheet, frame, columns, (said,), scale, is_one_rater=True)
+    return Arranged(votes, columns, (said,), scale, is_one_rater=True)

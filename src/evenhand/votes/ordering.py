@@ -1,13 +1,27 @@
 """The one order that votes are kept in, and which of a user's repeated votes count."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from evenhand.arrays import Bools, Floats, Ints
+from evenhand.threads import in_threads, spans
 from evenhand.votes.table import Status, Votes
 
 _AFTER_USER_AND_ITEM = ("aspect", "world", "time", "rating", "shown", "position", "weight", "count")
+
+
+def gathered(values: NDArray[Any], rows: Ints, out: NDArray[Any] | None = None) -> NDArray[Any]:
+    """`values[rows]`, on all cores."""
+    taken = np.empty(len(rows), values.dtype) if out is None else out
+
+    def take(span: slice) -> None:
+        np.take(values, rows[span], out=taken[span], mode="wrap")
+
+    list(in_threads(take, spans(len(rows), 1 << 18)))
+    return taken
 
 
 def settled(votes: Votes, *, keep_repeats: bool = False) -> Votes:
@@ -17,10 +31,13 @@ def settled(votes: Votes, *, keep_repeats: bool = False) -> Votes:
 
 def sort_order(votes: Votes) -> Ints:
     """Sort by user and item, then sort only the rows that still tie by each further column."""
-    key = votes.item.astype(np.int64)
-    if votes.user is not None:
-        key += (votes.user + 1) * (key.max(initial=0) + 1)
-    order, key = _sorted(key)
+    if votes.user is None:
+        key = votes.item.astype(np.int64)
+    else:
+        key = np.add(votes.user, 1, dtype=np.int64)
+        key *= int(votes.item.max(initial=0)) + 1
+        key += votes.item
+    order, key = sorted_with_order(key)
     rows = np.flatnonzero(_tied(key))
     key = key[rows]
     columns = votes.columns()
@@ -29,25 +46,29 @@ def sort_order(votes: Votes) -> Ints:
             break
         ranks = _ranks(values[order[rows]])
         run = np.cumsum(np.append(False, key[1:] != key[:-1]))
-        within, key = _sorted(run * (ranks.max() + 1) + ranks)
+        within, key = sorted_with_order(run * (ranks.max() + 1) + ranks)
         order[rows] = order[rows][within]
         tied = _tied(key)
         rows, key = rows[tied], key[tied]
     return order
 
 
-def _sorted(key: Ints) -> tuple[Ints, Ints]:
-    """The order of non-negative int64 keys, and the sorted keys. `key` is overwritten."""
+def sorted_with_order(key: Ints) -> tuple[Ints, Ints]:
+    """The int32 order of non-negative int64 keys, and the sorted keys. `key` is overwritten."""
     row_bits = len(key).bit_length()
     if int(key.max(initial=0)).bit_length() + row_bits > 63:
-        order = np.argsort(key)
-        return order, key[order]
+        # Two sorts, first by the low bits, each with room for the row number.
+        low_bits = 63 - row_bits
+        by_low, _ = sorted_with_order(key & (1 << low_bits) - 1)
+        by_high, _ = sorted_with_order(gathered(key, by_low) >> low_bits)
+        order = gathered(by_low, by_high)
+        return order, gathered(key, order)
     # Sorting keys with the row number in their low bits is five times as fast as argsort.
-    order = np.arange(len(key))
+    order = np.arange(len(key), dtype=np.int32)
     key <<= row_bits
     key |= order
     key.sort()
-    np.bitwise_and(key, (1 << row_bits) - 1, out=order)
+    np.bitwise_and(key, (1 << row_bits) - 1, out=order, casting="unsafe")
     key >>= row_bits
     return order, key
 

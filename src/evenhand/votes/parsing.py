@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,21 +11,29 @@ import polars as pl
 
 from evenhand.arrays import Bools, Floats, Ints
 from evenhand.errors import EvenhandError
-from evenhand.votes.cells import as_text, blanked, text_of, to_numbers
-from evenhand.votes.ids import Labels, own_categories, spelled
+from evenhand.threads import in_threads
+from evenhand.votes.cells import blanked, plain_numbers, text_of, to_numbers
+from evenhand.votes.ids import spelled
+from evenhand.votes.labels import Labels
 from evenhand.votes.layout import ROW_NUMBER, Arranged
 from evenhand.votes.limits import LONGEST_FIELD
 from evenhand.votes.options import ReadOptions
-from evenhand.votes.sheet import LINE, SURPLUS, quoted, stem_of
+from evenhand.votes.sheet import LINE, SURPLUS, Piece, Sheet, quoted, stem_of
 from evenhand.votes.table import RowNote
-from evenhand.votes.times import split_time, to_seconds
+from evenhand.votes.times import convert_spreadsheet_days, split_times, to_seconds
 
 ID_ROLES = ("item", "user", "world", "aspect")
 _LABEL_ROLES = (*ID_ROLES, "rating", "genre", "location", "title")
 _NUMBER_ROLES = ("shown", "position", "weight", "count")
 _NOBODY = ["NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None", "\\N", "-"]
 _NOBODY += ["anonymous", "Anonymous", "ANONYMOUS", "[deleted]"]
-_TOTALS = r"(?i)^(?:grand |sub)?(?:totals?|sum|average|avg|mean)\s*:?$"
+_TOTALS = [
+    case(word) + end
+    for word in ("total", "totals", "grand total", "subtotal", "sum", "average", "avg", "mean")
+    for case in (str.lower, str.upper, str.title, str.capitalize)
+    for end in ("", ":")
+]
+_ROUNDED = r"^\d[.,]\d{1,5}E\+\d\d$"
 _EXAMPLES = 3
 _LARGEST = 1e15  # of a weight or count: sums of them must stay finite as float32
 
@@ -57,63 +66,72 @@ class Parsed:
             )
 
     def skip(self, kind: str, rows: Bools) -> None:
-        self.note(kind, np.flatnonzero(rows & self.keep))
-        self.keep &= ~rows
+        if rows.any():
+            self.note(kind, np.flatnonzero(rows & self.keep))
+            self.keep &= ~rows
+
+
+@dataclass(frozen=True)
+class _Compact:
+    """A piece of a sheet, in a fraction of the memory that its text took."""
+
+    line: Ints
+    surplus: Ints  # rows with too many fields
+    labels: dict[str, Labels]
+    tables: dict[str, pl.DataFrame]  # times, and numbers as a `number` or as `text`
+    types: dict[str, pl.DataType]
 
 
 def parse(parts: Sequence[Arranged], options: ReadOptions) -> Parsed:
     """Read the parts. Rows that are no vote, whatever the scale, are noted and not kept."""
-    frames = _alike(parts, options)
-    kinds = {role: own_categories() for role in _LABEL_ROLES}
-    tables = [
-        part.sheet.collect(_compact(frame, kinds))
-        for part, frame in zip(parts, frames, strict=True)
-    ]
-    starts = np.cumsum([0, *(table.height for table in tables[:-1])])
-    columns = pl.concat(tables, how="diagonal_relaxed").to_dict()
-    del tables
-    sources = tuple(f"{part.sheet.name} {part.sheet.unit}" for part in parts)
-    parsed = Parsed(sources, starts, columns.pop(LINE).to_numpy())
-    if SURPLUS in columns and columns[SURPLUS].any():
-        raise EvenhandError(
-            f"{parsed.place(columns[SURPLUS].arg_true()[0])} has more fields than the top row. "
-            "Put quotes around a value that holds the separator."
-        )
-    for role in _LABEL_ROLES:
-        if role in columns:
-            _add_labels(parsed, role, columns.pop(role))
+    sheets = _with_raters(parts, options)
+    work = [(sheet, piece) for sheet in sheets for piece in sheet.pieces]
+    pieces = list(in_threads(lambda job: _compact(*job), work))
+    sizes = [len(piece.line) for piece in pieces]
+    offsets = np.cumsum([0, *sizes])
+    parsed = Parsed(
+        sources=tuple(f"{sheet.name} {sheet.unit}" for sheet in sheets),
+        starts=offsets[np.cumsum([0, *(len(sheet.pieces) for sheet in sheets[:-1])])],
+        line=np.concatenate([piece.line for piece in pieces]),
+    )
+    for piece, offset in zip(pieces, offsets, strict=False):
+        if len(piece.surplus):
+            raise EvenhandError(
+                f"{parsed.place(offset + piece.surplus[0])} has more fields than the top row. "
+                "Put quotes around a value that holds the separator."
+            )
+    roles = [role for role in _LABEL_ROLES if any(role in piece.labels for piece in pieces)]
+    found = in_threads(lambda role: _labels_of(role, pieces, parsed), roles)
+    for role, labels in zip(roles, found, strict=True):
+        if len(labels.names) or role in ("item", "rating"):
+            parsed.labels[role] = labels
+        kind, *others = {piece.types[role] for piece in pieces if role in piece.types}
+        if role in ID_ROLES and not others and (kind.is_integer() or kind.is_float()):
+            parsed.id_types[role] = str(kind)
     _skip_non_votes(parsed, parts)
-    if not parsed.keep.all():  # a footer's or a repeated header's other cells do not matter
-        kept = pl.Series(parsed.keep)
-        columns = {role: cells.set(~kept, None) for role, cells in columns.items()}
-    if "time" in columns:
-        seconds, said = to_seconds(columns["time"], columns["time text"], options, parsed.place)
-        if not np.isnan(seconds).all():
-            parsed.numbers["time"] = seconds
-        parsed.assumptions += said
-    for role in _NUMBER_ROLES:
-        if role in columns:
-            _add_numbers(parsed, role, columns[role], options)
+    for role in ("time", *_NUMBER_ROLES):
+        if any(role in piece.tables for piece in pieces):
+            add = _add_times if role == "time" else partial(_add_numbers, role)
+            add(_table_of(role, pieces, parsed.keep), parsed, options)
+    if "time" in parsed.numbers:
+        column = next(part.columns["time"] for part in parts if "time" in part.columns)
+        parsed.assumptions += convert_spreadsheet_days(parsed.numbers["time"], column)
     return parsed
 
 
-def _alike(parts: Sequence[Arranged], options: ReadOptions) -> list[pl.LazyFrame]:
-    """The parts' frames, with raters from the file names where due, and ids of one type."""
-    frames = [part.frame for part in parts]
-    raters = _raters_of([part.sheet.name for part in parts])
+def _with_raters(parts: Sequence[Arranged], options: ReadOptions) -> list[Sheet]:
+    """The parts' sheets, with raters from the file names where due."""
+    sheets = [part.sheet for part in parts]
+    raters = _raters_of([sheet.name for sheet in sheets])
     for k, part in enumerate(parts):
         if options.user_from_file or part.is_one_rater:
-            frames[k] = frames[k].with_columns(user=pl.lit(raters[k]))
+            user = pl.lit(raters[k])
         elif part.columns.get("user") == ROW_NUMBER and len(parts) > 1:
-            frames[k] = frames[k].with_columns(user=f"{raters[k]} " + pl.col("user"))
-    schemas = [frame.collect_schema() for frame in frames]
-    for role in (*_LABEL_ROLES, *_NUMBER_ROLES):
-        if len({schema[role] for schema in schemas if role in schema}) > 1:
-            frames = [
-                frame.with_columns(as_text(pl.col(role), schema[role])) if role in schema else frame
-                for frame, schema in zip(frames, schemas, strict=True)
-            ]
-    return frames
+            user = f"{raters[k]} " + pl.col("user")
+        else:
+            continue
+        sheets[k] = part.sheet.changed(partial(pl.LazyFrame.with_columns, user=user))
+    return sheets
 
 
 def _raters_of(files: list[str]) -> list[str]:
@@ -127,68 +145,88 @@ def _raters_of(files: list[str]) -> list[str]:
     return folders if len(set(folders)) == len(files) else [path.as_posix() for path in below]
 
 
-def _compact(frame: pl.LazyFrame, kinds: dict[str, pl.Categorical]) -> pl.LazyFrame:
-    """Shrink each column while it streams in, so that the text is never all in memory."""
-    columns = []
-    for role, kind in frame.collect_schema().items():
-        cells = pl.col(role)
-        if role == "time":
-            number, text = split_time(cells, kind)
-            columns += [number.alias("time"), text.alias("time text")]
-        elif role == SURPLUS:
-            columns.append(cells.str.strip_chars() != "")
-        elif role in kinds and not kind.is_numeric():
-            columns.append(as_text(cells, kind).cast(kinds[role]))
-        else:
-            columns.append(cells)
-    return frame.select(columns)
+def _compact(sheet: Sheet, piece: Piece) -> _Compact:
+    table = sheet.collect(piece())
+    labels, tables, surplus = {}, {}, np.zeros(0, np.uint32)
+    for cells in table:
+        role = cells.name
+        if role in _LABEL_ROLES:
+            labels[role] = Labels.of(cells, few=role not in ("item", "user", "title"))
+        elif role == "time":
+            tables[role] = split_times(cells)
+        elif role in _NUMBER_ROLES:
+            tables[role] = _split_numbers(cells)
+        elif role == SURPLUS and cells.count():
+            surplus = (cells.str.strip_chars() != "").arg_true().to_numpy()
+    return _Compact(table[LINE].to_numpy(), surplus, labels, tables, dict(table.schema))
 
 
-def _add_labels(parsed: Parsed, role: str, cells: pl.Series) -> None:
-    if role in ID_ROLES and (cells.dtype.is_integer() or cells.dtype.is_float()):
-        parsed.id_types[role] = str(cells.dtype)
-    labels = Labels.of(cells)
-    too_long = labels.names.str.len_bytes() > LONGEST_FIELD
-    if too_long.any():
+def _split_numbers(cells: pl.Series) -> pl.DataFrame:
+    """What any other spelling means depends on the whole column, so that stays text."""
+    numbers = cells if cells.dtype.is_numeric() else plain_numbers(text_of(cells))
+    if numbers is None:
+        return text_of(cells).to_frame("text")
+    return numbers.cast(pl.Float64).fill_nan(None).to_frame("number")
+
+
+def _table_of(role: str, pieces: list[_Compact], keep: Bools) -> pl.DataFrame:
+    tables = [
+        piece.tables.pop(role)
+        if role in piece.tables
+        else pl.DataFrame(schema={"number": pl.Float64}).clear(len(piece.line))
+        for piece in pieces
+    ]
+    table = pl.concat(tables, how="diagonal")
+    # The other cells of a footer or a repeated header do not matter.
+    return (
+        table if keep.all() else table.select(pl.when(pl.Series(keep)).then(pl.all()).name.keep())
+    )
+
+
+def _labels_of(role: str, pieces: list[_Compact], parsed: Parsed) -> Labels:
+    absent = pl.Series([], dtype=pl.String)
+    labels = Labels.joined(
+        [
+            piece.labels.pop(role, None) or Labels(np.full(len(piece.line), -1, np.int32), absent)
+            for piece in pieces
+        ]
+    )
+    if (too_long := labels.names.str.len_bytes() > LONGEST_FIELD).any():
         raise EvenhandError(
             f"{parsed.place(int(labels.where(too_long).argmax()))}: the {role} is longer than "
             f"the limit of {LONGEST_FIELD:,} bytes. Is a quote left open, or the column wrong?"
         )
     names = spelled(labels.names)
-    if role == "user":
-        names = names.set(names.is_in(_NOBODY).fill_null(False), None)
-    if role in ("item", "user"):
-        rounded = names.str.contains(r"^\d[.,]\d{1,5}E\+\d\d$")
-        if rounded.any():
-            row = int(labels.where(rounded).argmax())
-            raise EvenhandError(
-                f"{parsed.place(row)}: the {role} {quoted(names[int(labels.codes[row])])} is a "
-                "long id that a spreadsheet has rounded. Export it again with ids as text."
-            )
-    if names.count() or role in ("item", "rating"):
-        parsed.labels[role] = Labels(labels.codes, names)
+    if role == "user" and (is_nobody := names.is_in(_NOBODY).fill_null(False)).any():
+        names = names.set(is_nobody, None)
+    if role in ("item", "user") and (rounded := names.str.contains(_ROUNDED)).any():
+        row = int(labels.where(rounded).argmax())
+        raise EvenhandError(
+            f"{parsed.place(row)}: the {role} {quoted(names[int(labels.codes[row])])} is a "
+            "long id that a spreadsheet has rounded. Export it again with ids as text."
+        )
+    return labels.renamed(names)
 
 
 def _skip_non_votes(parsed: Parsed, parts: Sequence[Arranged]) -> None:
     item, rating = parsed.labels["item"], parsed.labels["rating"]
-    no_item = item.where(item.names.is_null(), empty=True)
-    no_rating = rating.where(rating.names.is_null(), empty=True)
+    no_item, no_rating = item.codes < 0, rating.codes < 0
     parsed.skip("skipped: an empty row, or a remark", no_item & no_rating)
     is_header = rating.names.is_in([part.columns["rating"] for part in parts])
     if is_header.any():
         again = item.where(item.names.is_in([part.columns["item"] for part in parts]))
         parsed.skip("skipped: the header again", again & rating.where(is_header))
     for labels in (parsed.labels[role] for role in ("item", "user") if role in parsed.labels):
-        if (is_total := labels.names.str.contains(_TOTALS)).any():
+        if (is_total := labels.names.is_in(_TOTALS)).any():
             parsed.skip("skipped: a row of totals", _at_the_foot(parsed, labels.where(is_total)))
     parsed.skip("skipped: no item", no_item)
     parsed.skip("skipped: no rating", no_rating)
     for role in ("world", "aspect"):
         given = parsed.labels.get(role)
-        if given and given.where(given.names.is_null(), empty=True)[parsed.keep].any():
-            names = given.names.extend_constant(None, 1).fill_null(f"(no {role})")
+        if given and (given.codes[parsed.keep] < 0).any():
+            names = given.names.extend_constant(f"(no {role})", 1)
             codes = np.where(given.codes < 0, len(given.names), given.codes)
-            parsed.labels[role] = Labels(codes, names)
+            parsed.labels[role] = Labels.joined([Labels(codes, names)])
 
 
 def _at_the_foot(parsed: Parsed, rows: Bools) -> Bools:
@@ -201,11 +239,18 @@ def _at_the_foot(parsed: Parsed, rows: Bools) -> Bools:
     return last
 
 
-def _add_numbers(parsed: Parsed, role: str, cells: pl.Series, options: ReadOptions) -> None:
-    if cells.dtype.is_numeric():
-        given = numbers = cells.cast(pl.Float64).fill_nan(None)
+def _add_times(times: pl.DataFrame, parsed: Parsed, options: ReadOptions) -> None:
+    seconds, said = to_seconds(times, options, parsed.place)
+    if not np.isnan(seconds).all():
+        parsed.numbers["time"] = seconds
+    parsed.assumptions += said
+
+
+def _add_numbers(role: str, table: pl.DataFrame, parsed: Parsed, options: ReadOptions) -> None:
+    if "text" not in table:
+        given = numbers = table["number"]
     else:
-        given = blanked(text_of(cells))
+        given = blanked(table["text"])
         text = given
         if role == "weight" and given.str.contains("(?i)^(true|false|yes|no|y|n)$").all():
             text = given.str.replace("(?i)^[ty].*", "1").str.replace("(?i)^[fn].*", "0.5")
@@ -213,6 +258,9 @@ def _add_numbers(parsed: Parsed, role: str, cells: pl.Series, options: ReadOptio
                 given.count() > 0
             )
         numbers = to_numbers(text, options.decimal, parsed.place, whole=role == "count")
+        if "number" in table:
+            numbers = numbers.fill_null(table["number"])
+            given = given.fill_null(text_of(table["number"]))
     is_amount = role in ("weight", "count")
     sound = numbers.is_between(0 if is_amount else -_LARGEST, _LARGEST).fill_null(False)
     if (unsound := given.is_not_null() & ~sound).any():

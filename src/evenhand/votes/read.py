@@ -19,12 +19,13 @@ from evenhand.votes import catalog, coding
 from evenhand.votes.ids import grown
 from evenhand.votes.layout import arrange
 from evenhand.votes.options import DEFAULTS, ReadOptions
-from evenhand.votes.ordering import sort_order, with_repeats_resolved
+from evenhand.votes.ordering import gathered, sort_order, with_repeats_resolved
 from evenhand.votes.parsing import Parsed, parse
 from evenhand.votes.sheet import listed
 from evenhand.votes.side import read_side_table
 from evenhand.votes.sources import Source, open_sheets, places_in
 from evenhand.votes.table import Catalog, Reading, Status, VoteLog, Votes
+from evenhand.votes.times import EARLIEST_DATE
 
 __all__ = ["Source", "read_side_table", "read_votes"]
 
@@ -43,6 +44,7 @@ def read_votes(
     known_scales = {}
     if known is not None:
         _check_aspects(parsed, known)
+        _check_times(parsed, known)
         aspects = known.aspect_ids or (coding.NO_ASPECT,)
         known_scales = dict(zip(aspects, known.scales, strict=True))
     ratings, scales = coding.rate(parsed, options, known_scales)
@@ -62,8 +64,8 @@ def read_votes(
     order = sort_order(votes)
     columns = votes.columns()
     del votes
-    for name in columns:  # one at a time, to free each as it goes
-        columns[name] = columns[name][order]
+    for name in columns.keys() - {"status", "share"}:  # one at a time, to free each as it goes
+        columns[name] = gathered(columns[name], order)
     keep_repeats = options.keep_repeats or (known is not None and known.reading.keep_repeats)
     votes = with_repeats_resolved(Votes(**columns), keep_repeats=keep_repeats)
     _note_votes(parsed, votes, order if parsed.keep.all() else np.flatnonzero(parsed.keep)[order])
@@ -114,6 +116,17 @@ def _check_aspects(parsed: Parsed, known: VoteLog) -> None:
     if parsed.keep.any() and ("aspect" in parsed.labels) != bool(known.aspect_ids):
         has, lacks = ("earlier", "new") if known.aspect_ids else ("new", "earlier")
         raise EvenhandError(f"The {has} votes have aspects, but the {lacks} votes have none.")
+
+
+def _check_times(parsed: Parsed, known: VoteLog) -> None:
+    if "time" in parsed.numbers and known.votes.time is not None and len(known.votes):
+        old, new = np.fmax.reduce(known.votes.time), np.fmax.reduce(parsed.numbers["time"])
+        if min(old, new) < EARLIEST_DATE / 2 and max(old, new) > 2 * EARLIEST_DATE:
+            dated, counted = ("earlier", "new") if old > new else ("new", "earlier")
+            raise EvenhandError(
+                f"The {dated} votes have dates, but the times of the {counted} votes are a "
+                "counter, so the two cannot be put in order. Write both the same way."
+            )
 
 
 def _ids_of(log: VoteLog | None) -> dict[str, pl.Series]:

@@ -1,5 +1,6 @@
 """JSON and JSON Lines. Nested fields become columns such as `author.steamid`."""
 
+import io
 import json
 import re
 from collections.abc import Iterator
@@ -12,30 +13,31 @@ from typing import Any
 import polars as pl
 
 from evenhand.errors import EvenhandError
+from evenhand.votes.decoding import Block
 from evenhand.votes.header import sheet_of_grid
 from evenhand.votes.limits import DEEPEST_JSON
 from evenhand.votes.options import ReadOptions
 from evenhand.votes.roles import NAMES, match_roles
-from evenhand.votes.sheet import LINE, Sheet, check_width, listed, sheet_of
+from evenhand.votes.sheet import LINE, Sheet, check_width, listed, unnested
 
 Record = dict[str, Any]
 
-# Up to this size, Python's parser reads every line. Beyond it, it reads this many lines from all
-# over the file to learn the fields, and polars does the rest.
-_CAREFUL_BYTES = 1 << 22
-_SAMPLE_LINES = 10_000
+# Python's parser reads every line of a short file. Of each block of a long one it reads this many,
+# to learn the fields, and polars does the rest.
+_SAMPLE_LINES = 1000
 
 
-def read_json(name: str, data: bytes, options: ReadOptions, assumptions: tuple[str, ...]) -> Sheet:
-    if not re.search(rb"\S", data):
-        raise EvenhandError(f"{name} is empty.")
-    if not re.match(rb"\s*[{\[][^\n]*[}\]][ \t]*\n\s*[{\[]", data):
-        sheet = _document(name, _parsed(name, data, 1), options)
-    elif len(data) <= _CAREFUL_BYTES:
-        sheet = replace(_from_records(name, list(_lines(name, data)), options), unit="line")
-    else:
-        sheet = _many_lines(name, data, options)
-    return replace(sheet, assumptions=assumptions + sheet.assumptions)
+def read_json(name: str, blocks: list[Block], options: ReadOptions) -> Sheet:
+    top = blocks[0].read()
+    if not re.match(rb"\s*[{\[][^\n]*[}\]][ \t]*\n\s*[{\[]", top):
+        data = top + b"".join(block.read() for block in blocks[1:])
+        if not data or data.isspace():
+            raise EvenhandError(f"{name} is empty.")
+        return _document(name, _parsed(name, data, 1), options)
+    if sum(block.size for block in blocks) > 1 << 20 and (sheet := _many_lines(name, blocks)):
+        return sheet
+    records = [record for block in blocks for record in _lines(name, block)]
+    return replace(_from_records(name, records, options), unit="line")
 
 
 def _parsed(name: str, text: bytes, line: int) -> Any:
@@ -58,10 +60,8 @@ def _too_deep(name: str) -> EvenhandError:
     return EvenhandError(f"{name} nests deeper than the limit of {DEEPEST_JSON} levels.")
 
 
-def _lines(name: str, data: bytes) -> Iterator[tuple[int, Any]]:
-    import io
-
-    for line, text in enumerate(io.BytesIO(data), start=1):
+def _lines(name: str, block: Block) -> Iterator[tuple[int, Any]]:
+    for line, text in enumerate(io.BytesIO(block.read()), start=block.line):
         if text.strip():
             yield line, _parsed(name, text.rstrip(), line)
 
@@ -188,30 +188,44 @@ def _cell(name: str, value: Any, depth: int) -> str | None:
     return None if value is None else str(value).encode(errors="replace").decode()
 
 
-def _many_lines(name: str, data: bytes, options: ReadOptions) -> Sheet:
-    sample = list(islice(_lines(name, data), 1000))
-    try:
-        for offset in range(0, len(data), len(data) // _SAMPLE_LINES + 1):
-            start = data.find(b"\n", offset) + 1
-            if start and (text := data[start : data.find(b"\n", start) + 1].strip()):
-                sample.append((0, _parsed(name, text, 0)))
-    except EvenhandError:
-        _check_lines(name, data)
-        raise
-    careful = _from_records(name, sample, options)
-    is_plain = all(isinstance(record, dict) for _, record in sample)
-    if not is_plain or careful.frame.collect().height != len(sample):
-        return replace(_from_records(name, list(_lines(name, data)), options), unit="line")
-    if blank := re.compile(rb"(?m)^[ \t]*\n") if b"\n\n" in data or data[:1].isspace() else None:
-        data = blank.sub(b"{}\n", data)  # polars would not count these lines
-    schema = _schema([record for _, record in sample])
-    sheet = sheet_of(name, pl.scan_ndjson(data, schema=schema))
-    return replace(sheet, unit="line", find_fault=partial(_check_lines, name, data))
+def _many_lines(name: str, blocks: list[Block]) -> Sheet | None:
+    """None unless each line is one flat row."""
+    sample = [line for block in blocks for line in _first_lines(name, block)]
+    records = [record for _, record in sample]
+    if not all(isinstance(record, dict) for record in records):
+        return None
+    if any(_rows(name, record, 1) != [_flat(name, record)] for record in records):
+        return None
+    first, *more = (partial(_scanned, block, _schema(records)) for block in blocks)
+    sheet = Sheet(name, first(), tuple(more), "line", find_fault=partial(_check, name, blocks))
+    check_width(name, len(sheet.names))
+    return sheet
 
 
-def _check_lines(name: str, data: bytes) -> None:
-    for _, record in _lines(name, data):
-        _cell(name, record, 1)
+def _first_lines(name: str, block: Block) -> list[tuple[int, Any]]:
+    with block.open() as file:
+        file.seek(block.start)
+        size = sum(map(len, islice(file, _SAMPLE_LINES)))
+    return list(_lines(name, replace(block, size=min(size, block.size))))
+
+
+def _flat(name: str, record: Record) -> Record:
+    flat: Record = {}
+    _flatten(name, record, "", 1, flat, {})
+    return flat
+
+
+def _scanned(block: Block, schema: dict[str, pl.DataType]) -> pl.LazyFrame:
+    data = block.read()
+    if b"\n\n" in data or data[:1].isspace():  # polars would not count these lines
+        data = re.sub(rb"(?m)^[ \t]*(\n|\Z)", b"{}\n", data)
+    return unnested(pl.scan_ndjson(data, schema=schema)).with_row_index(LINE, offset=block.line)
+
+
+def _check(name: str, blocks: list[Block]) -> None:
+    for block in blocks:
+        for _, record in _lines(name, block):
+            _cell(name, record, 1)
 
 
 def _schema(records: list[Record]) -> dict[str, pl.DataType]:

@@ -12,7 +12,7 @@ from evenhand.votes.parsing import ID_ROLES
 from evenhand.votes.roles import NAMES, key_of, match_roles
 from evenhand.votes.sheet import LINE, SURPLUS, Sheet, listed, quoted
 from evenhand.votes.sources import Source, open_sheets
-from evenhand.votes.times import split_time, to_seconds
+from evenhand.votes.times import split_times, to_seconds
 
 _TEXT_ROLES = (*ID_ROLES, "title", "genre", "location")
 _MORE_NAMES = {"truth": ("true", "gold", "quality", "mos", *NAMES["rating"]), "trust": ("score",)}
@@ -74,7 +74,8 @@ def _read(
     options: ReadOptions,
 ) -> pl.DataFrame:
     chosen = [column(name).alias(role) for role, name in found.items()]
-    table = sheet.collect(sheet.frame.select(*chosen, pl.col(f"^{LINE}|{SURPLUS}$")))
+    chosen.append(pl.col(f"^{LINE}|{SURPLUS}$"))
+    table = pl.concat([sheet.collect(piece().select(chosen)) for piece in sheet.pieces])
 
     def where(row: int) -> str:
         return f"{sheet.name} {sheet.unit} {table[LINE][int(row)]}"
@@ -92,9 +93,7 @@ def _read(
         if role in text:
             columns[role] = spelled(table[role])
         elif role == "time":
-            number, rest = split_time(pl.col(role), table[role].dtype)
-            halves = table.select(number, rest.alias("text"))
-            seconds, _ = to_seconds(halves[role], halves["text"], options, where)
+            seconds, _ = to_seconds(split_times(table[role]), options, where)
             columns[role] = pl.Series(seconds, nan_to_null=True)
         else:
             given = blanked(text_of(table[role]))

@@ -1,17 +1,21 @@
 """From whatever the user points at to sheets."""
 
 import glob
+import io
 import os
 import sys
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
+from urllib.parse import quote, unquote
 
 import polars as pl
 
 from evenhand.errors import EvenhandError
 from evenhand.votes import addresses
-from evenhand.votes.decoding import as_utf8, unpacked
+from evenhand.votes.decoding import Opener, blocks_of, unpacked
 from evenhand.votes.delimited import read_delimited
 from evenhand.votes.options import ReadOptions
 from evenhand.votes.sheet import Sheet, sheet_of, unreadable
@@ -86,26 +90,23 @@ def _tables_in(folder: Path) -> list[str]:
 def _from_file(place: str, options: ReadOptions) -> Sheet:
     name = "standard input" if place == "-" else place
     try:
-        if place == "-":
-            return _from_bytes(name, sys.stdin.buffer.read(), options)
         path = Path(place)
-        if path.is_file():
-            with path.open("rb") as file:
-                mark = file.read(16)
-            if mark.startswith(b"PAR1"):
-                return _from_parquet(path)
-            if mark == addresses.SQLITE_MARK:
-                from evenhand.votes.database import read_database
+        if place == "-" or not path.is_file():  # a pipe can be read only once
+            data = sys.stdin.buffer.read() if place == "-" else path.read_bytes()
+            return _from_bytes(name, partial(io.BytesIO, data), options)
+        opener = partial(path.absolute().open, "rb")
+        if _start_of(opener).startswith(b"PAR1"):
+            return _from_parquet(path)
+        if _start_of(opener).startswith(addresses.SQLITE_MARK):
+            from evenhand.votes.database import read_database
 
-                return read_database(f"sqlite:///{place}", options)
-        return _from_bytes(name, path.read_bytes(), options)
+            return read_database(f"sqlite:///{quote(place)}", options)
+        return _from_bytes(name, opener, options)
     except (OSError, pl.exceptions.PolarsError) as error:
         raise unreadable(name, error) from error
 
 
 def _from_parquet(path: Path) -> Sheet:
-    from urllib.parse import unquote
-
     frame = pl.scan_parquet(path, glob=False, hive_partitioning=False)
     # A partitioned folder keeps a column in its folders' names. Left to polars, 007 would be 7.
     stored = frame.collect_schema()
@@ -113,26 +114,35 @@ def _from_parquet(path: Path) -> Sheet:
         if equals and key not in stored:
             text = None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
             frame = frame.with_columns(pl.lit(text, pl.String).alias(key))
-    return sheet_of(str(path), frame)
+    return sheet_of(str(path), frame, frame.select(pl.len()).collect().item())
 
 
-def _from_bytes(name: str, data: bytes, options: ReadOptions) -> Sheet:
-    data = unpacked(name, data)
-    if data.startswith(b"PAR1") and data.endswith(b"PAR1"):
-        return sheet_of(name, pl.scan_parquet(data))
-    if data.startswith(_WORKBOOK_MARKS):
+def _start_of(opener: Opener, size: int = 16) -> bytes:
+    with opener() as file:
+        return file.read(size)
+
+
+def _from_bytes(name: str, opener: Opener, options: ReadOptions) -> Sheet:
+    if _start_of(opener).startswith(b"\x1f\x8b"):
+        opener = unpacked(name, opener)
+    if _start_of(opener).startswith(b"PAR1"):
+        return sheet_of(name, pl.scan_parquet(_start_of(opener, -1)))
+    if _start_of(opener).startswith(_WORKBOOK_MARKS):
         from evenhand.votes.workbook import read_workbook
 
-        return read_workbook(name, data, options)
+        return read_workbook(name, _start_of(opener, -1), options)
     if name.endswith(".py"):
         raise EvenhandError(f"{name} is a program, and is never run. Save its data as JSON or CSV.")
-    data, assumptions = as_utf8(name, data, options.encoding)
-    start = b"".join(data[:4096].split())
-    if start.startswith((b'{"', b"[{", b"[[", b"[]", b"{}")) or ".json" in Path(name).suffixes:
+    blocks, assumptions = blocks_of(name, opener, options.encoding)
+    start = b"".join(replace(blocks[0], size=4096).read().split())
+    is_json = Path(name.lower().removesuffix(".gz")).suffix in (".json", ".jsonl", ".ndjson")
+    if is_json or start.startswith((b'{"', b"[{", b"[[", b"[]", b"{}")):
         from evenhand.votes.records import read_json
 
-        return read_json(name, data, options, assumptions)
-    return read_delimited(name, data, options, assumptions)
+        sheet = read_json(name, blocks, options)
+    else:
+        sheet = read_delimited(name, blocks, options)
+    return replace(sheet, assumptions=(*assumptions, *sheet.assumptions))
 
 
 def _from_memory(table: Any) -> Sheet:

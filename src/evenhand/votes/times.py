@@ -5,13 +5,17 @@ import polars as pl
 
 from evenhand.arrays import Floats
 from evenhand.errors import EvenhandError
-from evenhand.votes.cells import Where, blanked, to_numbers
+from evenhand.votes.cells import Where, blanked, text_of, to_numbers
+from evenhand.votes.labels import Labels
 from evenhand.votes.options import ReadOptions
 from evenhand.votes.sheet import quoted
 
 EARLIEST_DATE = 1e8  # seconds; smaller times are taken for counters
 
-_ISO = ("%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d")
+# Each is tried on the first time. Without %.f, polars is several times as fast.
+_ISO = [f"%Y-%m-%d{t}%H:%M:%S{end}" for end in ("", "Z", "%.f", "%.f%#z") for t in " T"]
+_ISO += ["%Y-%m-%d %H:%M", "%Y-%m-%d"]
+_YEAR = r"^\d{4}-"
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "bst": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3}
 _ZONE_HOURS |= {"jst": 9, "aest": 10, "aedt": 11, "est": -5, "edt": -4, "cst": -6, "cdt": -5}
@@ -25,32 +29,45 @@ _DATE = r"^\W*(?<a>\d+|[a-z]+)\W+(?<b>\d+|[a-z]+)\W+(?<c>\d+)(?:t|\W*|\W+at\W*)$
 _WEEKDAY = r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*"
 
 
-def split_time(cells: pl.Expr, kind: pl.DataType) -> tuple[pl.Expr, pl.Expr]:
-    """What is already a number, and the text of the rest."""
-    nothing = pl.lit(None, pl.String)
-    if kind in (pl.Date, pl.Datetime):
-        return cells.dt.epoch("us") / 1e6, nothing
-    if kind.is_numeric():
-        return cells.cast(pl.Float64), nothing
-    text = cells.cast(pl.String)
-    number = text.cast(pl.Float64, strict=False)
-    return number, pl.when(number.is_null()).then(text)
+def split_times(cells: pl.Series) -> pl.DataFrame:
+    """The part of the work that needs no other rows.
+
+    Each time becomes a `number` in some unit, or `seconds`, or stays `text`.
+    """
+    found: dict[str, pl.Series] = {}
+    if cells.dtype in (pl.Date, pl.Datetime):
+        found["seconds"] = cells.dt.epoch("us") / 1e6
+    elif cells.dtype.is_numeric():
+        found["number"] = cells.cast(pl.Float64)
+    else:
+        text = text_of(cells)
+        first = text.drop_nulls().head(1)
+        fitting = (
+            s for s in _ISO if first.str.contains(_YEAR).any() and _from_iso(first, s).count()
+        )
+        if spelling := next(fitting, None):
+            found["seconds"] = read = _from_iso(text, spelling)
+        else:
+            found["number"] = read = text.cast(pl.Float64, strict=False)
+        if read.count() < text.count():
+            found["text"] = text.set(read.is_not_null(), None)
+    return pl.DataFrame(found)
 
 
 def to_seconds(
-    numbers: pl.Series, text: pl.Series | None, options: ReadOptions, where: Where
+    times: pl.DataFrame, options: ReadOptions, where: Where
 ) -> tuple[Floats, tuple[str, ...]]:
-    """Join the halves that `split_time` made. NaN stands for no time."""
-    seconds = _from_numbers(numbers.to_numpy(writable=True))
-    if text is None or text.null_count() == len(text):
+    """Finish what `split_times` began. NaN stands for no time."""
+    if "number" in times:
+        seconds = _from_numbers(times["number"].to_numpy(writable=True))
+        if "seconds" in times:
+            seconds = np.fmax(seconds, times["seconds"].to_numpy())
+    else:
+        seconds = times["seconds"].to_numpy(writable=True)
+    if "text" not in times or not times["text"].count():
         return seconds, ()
-    rows = text.is_not_null().arg_true().to_numpy()
-    text = text.drop_nulls()
-    for spelling in _ISO:  # the quick way, for the spelling that the first row has
-        if _from_iso(text.head(1), spelling).null_count() == 0:
-            seconds[rows] = (parsed := _from_iso(text, spelling)).to_numpy()
-            rows, text = rows[parsed.is_null().to_numpy()], text.filter(parsed.is_null())
-            break
+    rows = times["text"].is_not_null().arg_true().to_numpy()
+    text = times["text"].drop_nulls()
     text = blanked(text)
     if (spelled := to_numbers(text, options.decimal, lambda k: where(rows[k]))).count():
         seconds[rows] = _from_numbers(spelled.to_numpy(writable=True))
@@ -61,10 +78,21 @@ def to_seconds(
     return _with_dates(seconds, rows, text, options.dates, where)
 
 
+def convert_spreadsheet_days(times: Floats, column: str) -> list[str]:
+    """A date that lost its format is a count of days since 1899. This converts in place."""
+    if not (np.fmin.reduce(times) > 30_000 and np.fmax.reduce(times) < 60_000):
+        return []
+    if "date" not in column.lower() and not (times % 1 > 0).any():  # as likely a counter
+        return []
+    times[:] = np.round((times - 25_569) * 86_400)
+    return ["The times were read as a spreadsheet's day numbers."]
+
+
 def _from_iso(text: pl.Series, spelling: str) -> pl.Series:
     parsed = text.str.to_datetime(spelling, time_unit="us", strict=False, cache=False)
     seconds = parsed.dt.epoch("us") / 1e6
-    return seconds.set((text.str.find("-", literal=True) != 4).fill_null(True), None)
+    # polars would take 03-04-05 for a day in the year 3.
+    return seconds.set(parsed.dt.epoch("d").lt(-300_000).fill_null(False), None)
 
 
 def _from_numbers(numbers: Floats) -> Floats:
@@ -85,7 +113,8 @@ def _from_numbers(numbers: Floats) -> Floats:
 def _with_dates(
     seconds: Floats, rows: np.ndarray, text: pl.Series, order: str, where: Where
 ) -> tuple[Floats, tuple[str, ...]]:
-    readings = _both_readings(text)
+    labels = Labels.of(text)
+    readings = _both_readings(labels.names)[labels.codes]
     allowed = readings if order == "auto" else readings.select(order)
     possible = [reading for reading in allowed if not reading.has_nulls()]
     if not possible:

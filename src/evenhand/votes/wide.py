@@ -121,7 +121,8 @@ def arrange_wide(sheet: Sheet, plan: Plan, options: ReadOptions) -> Arranged:
     if is_chosen:
         grid.answers = plan.ratings
     if grid.extra_headers:
-        sheet = replace(sheet, frame=sheet.frame.slice(grid.extra_headers))
+        last = sheet.sample[LINE][grid.extra_headers - 1]
+        sheet = sheet.changed(lambda rows: rows.filter(pl.col(LINE) > last))
         plan.assumptions.append(f"The header has {grid.extra_headers + 1} rows.")
     layout = _layout(sheet, plan, grid) if options.layout == "auto" else options.layout
     if not grid.answers:
@@ -220,17 +221,17 @@ def _by_item(sheet: Sheet, plan: Plan, grid: _Grid, layout: str) -> Arranged:
                 f"The columns {listed(grid.answers)} of {sheet.name} do not all name a level. "
                 "Choose those that do, as in --columns rating=1,rating=2."
             )
-        frame = stacked(sheet, carried, levels, "rating")
+        votes = stacked(sheet, carried, levels, "rating")
         columns |= {"rating": "the column names", "count": "the cells"}
         said = f"Each row is an item, and the columns {listed(grid.answers)} count its votes."
     else:
         # A rater who has a second column voted twice.
         twice = {name: re.sub(r" \(\d+\)$", "", name) for name in grid.answers}
         raters = {name: stem if stem in twice else name for name, stem in twice.items()}
-        frame = stacked(sheet, carried, raters, "user")
+        votes = stacked(sheet, carried, raters, "user")
         columns |= {"user": "the column names", "rating": "the cells"}
         said = f"Each row is an item, and each of {len(raters):,} columns a rater; see --layout."
-    return Arranged(sheet, frame, columns, (said,))
+    return Arranged(votes, columns, (said,))
 
 
 def _row_number(sheet: Sheet) -> pl.Expr:
@@ -260,7 +261,7 @@ def _survey(sheet: Sheet, plan: Plan, grid: _Grid, options: ReadOptions) -> Arra
     if in_blocks:
         seen = Counter(captions.values())
         items |= {n: c for n, c in captions.items() if c and c != "Response" and seen[c] == 1}
-    frame = stacked(sheet, carried, items, "item")
+    votes = stacked(sheet, carried, items, "item")
     columns = {"user": ROW_NUMBER, **roles, "item": "the column names", "rating": "the cells"}
     said = [f"Each row is a rater, and each of {len(items):,} columns an item; see --layout."]
 
@@ -268,18 +269,18 @@ def _survey(sheet: Sheet, plan: Plan, grid: _Grid, options: ReadOptions) -> Arra
         return pl.col("item").replace_strict({items[n]: value for n, value in values.items()})
 
     if not in_blocks and len(set(captions.values()) - ALL_NAMES - {"", "Response"}) > 0:
-        frame = frame.with_columns(title=by_item(captions))
+        votes = votes.changed(lambda rows: rows.with_columns(title=by_item(captions)))
         columns["title"] = "the second header"
     scales = _scales_of_columns(grid)
     is_one_scale = options.scale is not None and "=" not in str(options.scale)
     if len(set(scales.values())) > 1 and not (is_one_scale and not isinstance(options.scale, dict)):
-        frame = frame.with_columns(aspect=by_item(scales))
+        votes = votes.changed(lambda rows: rows.with_columns(aspect=by_item(scales)))
         columns["aspect"] = "the scale of each column"
         said.append(
             "The questions have different scales, so each scale is an aspect, ranked on its own. "
             "--scale puts all on one."
         )
-    return Arranged(sheet, frame, columns, tuple(said))
+    return Arranged(votes, columns, tuple(said))
 
 
 def _scales_of_columns(grid: _Grid) -> dict[str, str]:
