@@ -16,7 +16,7 @@ def written_whole(path: str | os.PathLike[str]) -> Iterator[Path]:
     target = Path(path).resolve()
     if target.exists() and not target.is_file():
         raise EvenhandError(f"Cannot write {path}: it is not a regular file.")
-    scratch = target.with_name(f".{secrets.token_hex(6)}.partial{target.suffix}")
+    scratch = target.with_name(f".{target.name[:60]}.{secrets.token_hex(6)}.partial{target.suffix}")
     try:
         scratch.touch()
         if target.exists():

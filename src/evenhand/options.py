@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from evenhand import methods
 from evenhand.errors import EvenhandError, check_choice
+from evenhand.ideal import parse_ideal
 
 TERMS = (
     "offset",
@@ -13,6 +14,7 @@ TERMS = (
     "shape",
     "genre",
     "location",
+    "audience",
     "trust",
     "rings",
     "bursts",
@@ -37,7 +39,7 @@ class FitOptions:
         The share of the posterior between low and high.
     without
         Terms to switch off, by commas or one at a time: offset, spread, noise, disagreement,
-        shape, genre, location, trust, rings, bursts, taste, attention, herding, drift.
+        shape, genre, location, audience, trust, rings, bursts, taste, attention, herding, drift.
     herding
         auto looks for a bandwagon. none says that votes were blind. weak, strong or A,B states
         its schedule.
@@ -71,6 +73,7 @@ class FitOptions:
         check_choice("link", self.link, LINKS)
         for term in self.without:
             check_choice("term", term, TERMS)
+        parse_ideal(self.ideal)
         if not 0 < self.confidence < 1:
             raise EvenhandError(
                 f"--confidence must lie between 0 and 1, such as 0.95, not {self.confidence}."

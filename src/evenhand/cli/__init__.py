@@ -21,6 +21,7 @@ COMMANDS = {
     "predict": "Predict the votes that users would give to items.",
     "update": "Add today's votes to a saved model.",
     "herding": "Look for a bandwagon, and measure it.",
+    "bins": "Measure a bandwagon from an experiment with randomised bins.",
     "simulate": "Write a log of herded votes with known truth.",
     "plan": "Work out how many votes an estimate or an experiment needs.",
     "reproduce": "Redraw the figures of the bandwagon paper.",

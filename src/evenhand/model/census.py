@@ -9,7 +9,7 @@ from evenhand.compiled import kernel
 from evenhand.model.shards import nearest_level
 from evenhand.votes.table import Catalog, Scale, Votes
 
-RATER_TERMS = frozenset({"offset", "spread", "noise", "rings", "taste"})
+RATER_TERMS = frozenset({"offset", "spread", "noise", "audience", "rings", "taste"})
 
 
 class Census(NamedTuple):

@@ -7,7 +7,9 @@ from importlib import import_module
 from evenhand import progress
 from evenhand.errors import EvenhandError
 from evenhand.estimates import Estimates
+from evenhand.ideal import parse_ideal
 from evenhand.model import scores, solver
+from evenhand.model.audience import Audience, find_audience
 from evenhand.model.census import count, impossible_terms
 from evenhand.model.crowd import Curve
 from evenhand.model.cumulative import Cumulative
@@ -32,12 +34,15 @@ class Fitted:
     findings: dict[str, Finding]  # by stage
     curve: Curve
     panels: Panels
+    audience: Audience
     adjustment: Adjustment
     estimates: Estimates
 
     def terms(self) -> list[str]:
         """The terms that are switched on."""
         on = {*self.model.terms(), *(t for found in self.findings.values() for t in found.terms())}
+        if self.audience.slope:
+            on.add("audience")
         return [term for term in TERMS if term in on]
 
 
@@ -54,6 +59,7 @@ def fit_parts(parts: Parts[Votes], context: Context) -> Fitted:
 
 def first_model(parts: Parts[Votes], context: Context) -> Model:
     log, options = context.log, context.options
+    parse_ideal(options.ideal).shares(log.scale.levels)  # refused now rather than after the fit
     census = parts.total(count, log.scale, log.n_items)
     if not census.votes.any():
         raise EvenhandError("There are no votes to score.")
@@ -87,8 +93,9 @@ def screened(model: Model, context: Context) -> tuple[Model, dict[str, Finding]]
 def scored(model: Model, context: Context, findings: dict[str, Finding]) -> Fitted:
     progress.step("Scoring")
     curve, panels = scores.crowd_curve(model), find_panels(model)
+    audience = find_audience(model, panels)
+    core = scores.doubt_about_priors(model), panels.adjustment, audience.adjustment
     more = (finding.adjustment(model, curve) for finding in findings.values())
-    adjustments = scores.doubt_about_priors(model), panels.adjustment, *filter(None, more)
-    adjustment = reduce(add, adjustments)
+    adjustment = reduce(add, [*core, *filter(None, more)])
     estimates = scores.estimates(model.items, curve, adjustment, context.options.confidence)
-    return Fitted(model, context, findings, curve, panels, adjustment, estimates)
+    return Fitted(model, context, findings, curve, panels, audience, adjustment, estimates)

@@ -189,7 +189,7 @@ class Items:
     def new_evidence(self, sums: Floats, votes: Floats, step: float) -> Evidence:
         """From the sums of a sweep that started from these beliefs."""
         precision, shift, information, gradient = np.ascontiguousarray(sums.T, np.float32)
-        # An item's surprises share the error in its quality, so their sum varies more than it seems.
+        # An item's surprises share the error in its quality, so their sum varies all the more.
         known = np.minimum(precision * self.doubt, np.float32(0.9))
         others = np.maximum(votes - 1, 0)
         information *= 1 + others * (known / (others + 1 - known)) ** 2

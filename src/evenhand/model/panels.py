@@ -61,13 +61,24 @@ def _join(starts: Ints, item: Ints, weight: Floats, parent: Ints) -> None:
         parent[i] = parent[parent[i]]
 
 
+def generosity(shard: Shard, prior: RaterPrior, quality: float) -> Floats:
+    """By rater, in units of quality: how much more than their like they give such an item."""
+    typical, by_activity = prior.mean[:, OFFSET] + quality * prior.mean[:, SPREAD]
+    felt = shard.traits[:, OFFSET] + quality * shard.traits[:, SPREAD]
+    usual = typical + by_activity * activity(np.diff(shard.starts))
+    return (felt - usual) / prior.mean[0, SPREAD]  # type: ignore[no-any-return]
+
+
+def rater_variance(model: Model) -> float:
+    """Of generosity toward the average item."""
+    toward = np.array([1, model.prior.overall, 0]) / model.raters.mean[0, SPREAD]
+    return float(toward @ model.raters.covariance @ toward)
+
+
 def _rater_sums(shard: Shard, panel: Ints, prior: RaterPrior, quality: float) -> Floats:
     """(3, panels): raters, their votes, and their generosity toward an item of this quality."""
     votes, home = shard.per_rater(shard.weight), panel[shard.votes.item[shard.starts[:-1]]]
-    usual = prior.mean[0] + activity(np.diff(shard.starts))[:, None] * prior.mean[1]
-    extra = shard.traits[:, :2] - usual[:, :2]
-    generosity = extra[:, OFFSET] + quality * extra[:, SPREAD]
-    columns = np.minimum(votes, 1), votes, generosity
+    columns = np.minimum(votes, 1), votes, generosity(shard, prior, quality)
     return np.array([np.bincount(home, column, panel.max() + 1) for column in columns])
 
 
@@ -93,31 +104,34 @@ def find_panels(model: Model) -> Panels:
 
 
 def _adjustment(model: Model, panel: Ints) -> Adjustment:
-    overall, spread = model.prior.overall, model.raters.mean[0, SPREAD]
-    n_raters, votes, generosity = model.shards.total(_rater_sums, panel, model.raters, overall)
+    overall = model.prior.overall
+    n_raters, votes, generous = model.shards.total(_rater_sums, panel, model.raters, overall)
     n_items, n_raters = np.bincount(panel), np.maximum(n_raters, 1)
     share = votes / votes.sum()
     # The sweeps are exact where votes form no loop.
     loops = np.clip(1 - (n_items + n_raters - 1) / np.maximum(votes, 1), 0, 1)
-    toward = np.array([1, overall, 0])
-    rater_variance = toward @ model.raters.covariance @ toward / spread**2
-    item_variance = model.prior.variance
+    by_item, by_rater = model.prior.variance, rater_variance(model)
 
     quality = np.bincount(panel, model.quality) / n_items
     quality -= share @ quality
-    level = quality + generosity / n_raters / spread
+    level = quality + generous / n_raters
     level -= share @ level
-    of_items, of_raters = item_variance / n_items, rater_variance / n_raters
+    of_items, of_raters = by_item / n_items, by_rater / n_raters
     # Panels may differ by more than their members explain: then the members are alike.
     say = loops * (1 - share)
     excess = level**2 / np.maximum(1 - share, 0.1) - of_items - of_raters
-    shared = max(say @ excess, 0) / (say.sum() + 1e-9) / (item_variance + rater_variance)
-    of_items, of_raters = of_items + shared * item_variance, of_raters + shared * rater_variance
+    shared = max(say @ excess, 0) / (say.sum() + 1e-9) / (by_item + by_rater)
+    own = of_items + of_raters
+    of_items, of_raters = of_items + shared * by_item, of_raters + shared * by_rater
 
     to_items = of_items / (of_items + of_raters)
     shift = loops * (to_items * level - quality)
     known = np.bincount(panel, model.items.doubt) / n_items**2
-    doubt = np.sqrt(loops) * np.maximum(to_items * of_raters - known, 0)
+    # What members share may be all the raters' doing or all the items', in every panel alike.
+    alike = 1 - own / (of_items + of_raters)
+    one_sided = np.maximum(to_items, 1 - to_items) ** 2 * (level**2 + of_items + of_raters) / 2
+    doubt = (1 - alike) * to_items * of_raters + alike * one_sided
+    doubt = np.sqrt(loops) * np.maximum(doubt - known, 0)
     # Scores are relative to the whole crowd, of which each panel is a part.
     doubt = doubt * (1 - 2 * share) + share**2 @ doubt
     by_panel = np.array([shift - share @ shift, np.maximum(doubt, 0)], np.float32)

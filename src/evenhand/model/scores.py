@@ -10,7 +10,9 @@ from evenhand.compiled import kernel
 from evenhand.estimates import Estimates
 from evenhand.model.crowd import Curve, crowd_sums, on_curve
 from evenhand.model.items import BLOCK_ITEMS, Items, Mixture
+from evenhand.model.raters import RaterPrior
 from evenhand.model.shape import mixture_moments
+from evenhand.model.shards import NOISE, SPREAD, SPREAD_VAR, Shard
 from evenhand.model.solver import Model
 from evenhand.model.special import ONE, density_and_below, single
 from evenhand.model.variances import PRIOR_MEMBERS, marginal, square_sum
@@ -45,9 +47,24 @@ def doubt_about_priors(model: Model) -> Adjustment:
     gradient, information = marginal(precision, residual, variance)
     reliability = information * variance
     by_log_variance = variance * gradient * (1 - reliability)
-    doubt = by_log_variance**2 * (2 / (square_sum(reliability) + PRIOR_MEMBERS))
+    of_log_variance = 2 / (square_sum(reliability) + PRIOR_MEMBERS)
+    # The second part: a variance may lie much further above its estimate than below it.
+    doubt = (by_log_variance**2 + 2 * (1 - reliability) * items.doubt) * of_log_variance
     spare_votes = max(model.census.votes.sum() - reliability.sum(), 0)
-    return Adjustment(np.zeros_like(doubt), doubt + items.doubt * single(3 / (spare_votes + 3)))
+    of_raters = model.shards.total(_unsettled_raters, model.raters) / model.census.votes.sum()
+    of_item = model.prior.noise_variance
+    of_item /= 1 + of_item * items.evidence.noise_information
+    doubt += items.doubt * (single(3 / (spare_votes + 3) + of_raters) + of_item)
+    return Adjustment(np.zeros_like(doubt), doubt)
+
+
+def _unsettled_raters(shard: Shard, prior: RaterPrior) -> float:
+    """Summed over votes: the relative variance of the rater's spread and noise. Votes are weighted
+    as if these were known, so a score is less sure than the sweeps think."""
+    noise = prior.covariance[NOISE, NOISE]
+    unsettled = shard.traits[:, SPREAD_VAR] / prior.mean[0, SPREAD] ** 2
+    unsettled += noise / (1 + noise * shard.scale_sites[:, 2])
+    return float(np.sum(shard.per_rater(shard.weight) * unsettled))
 
 
 def estimates(items: Items, curve: Curve, adjustment: Adjustment, confidence: float) -> Estimates:

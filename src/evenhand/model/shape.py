@@ -65,7 +65,7 @@ class Shape:
         return Bumps(_weights(self.bend), _CENTRES, _VARIANCES)
 
     def improved(self, value: Floats, doubt: Floats, weight: Floats) -> Self:
-        """Learn from items that each look like `value`, with variance `doubt`, both standardised."""
+        """Learn from items that each look like `value`, with variance `doubt`, in prior units."""
         count, value, doubt = _binned(value, doubt, weight)
         value, doubt = _standardised(count, value, doubt)
         total = doubt[:, None] + _VARIANCES

@@ -14,7 +14,7 @@ from evenhand.model.expected import ExpectedVotes
 from evenhand.model.items import USUAL_NOISE_VARIANCE, Evidence, ItemPrior, Items
 from evenhand.model.link import Feeling, Link
 from evenhand.model.parts import Parts
-from evenhand.model.raters import TRAITS, RaterPrior
+from evenhand.model.raters import TRAITS, RaterPrior, activity
 from evenhand.model.shape import Shape
 from evenhand.model.shards import OFFSET, Shard
 from evenhand.model.sweep import Broadcast, Sums, sweep
@@ -72,7 +72,8 @@ class Model:
 
     def parameters(self) -> dict[str, Any]:
         """In units of a typical vote's noise, around the average item, as R's `clmm` has them."""
-        offset, spread, log_noise = self.raters.mean[0]
+        raters, practice = self.shards.total(_practice)
+        offset, spread, log_noise = self.raters.mean[0] + self.raters.mean[1] * practice / raters
         noise = np.exp(log_noise)
         return {
             "cut_points": (
@@ -81,6 +82,10 @@ class Model:
             "item_sd": float(spread * np.sqrt(self.prior.variance) / noise),
             "rater_sd": float(np.sqrt(self.raters.covariance[OFFSET, OFFSET]) / noise),
         }
+
+
+def _practice(shard: Shard) -> tuple[int, float]:
+    return shard.n_raters, float(activity(np.diff(shard.starts)).sum())
 
 
 def start(

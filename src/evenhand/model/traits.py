@@ -10,6 +10,7 @@ from evenhand.model.crowd import crowd_sums
 from evenhand.model.expected import ExpectedVotes
 from evenhand.model.shards import NOISE, OFFSET, SPREAD, Shard
 from evenhand.model.solver import Model
+from evenhand.model.trust import trust_columns
 
 
 class Yardstick(NamedTuple):
@@ -41,8 +42,4 @@ def rater_rows(shard: Shard, usual: Yardstick) -> pl.DataFrame:
         "spread": shard.traits[:, SPREAD] / usual.traits[SPREAD],
         "noise": np.exp(shard.traits[:, NOISE] - usual.traits[NOISE]),
     }
-    try:  # TEMPORARY
-        from evenhand.model.trust import trust_columns
-    except ImportError:
-        return pl.DataFrame(columns)
     return pl.DataFrame(columns).hstack(trust_columns(shard))

@@ -18,6 +18,7 @@ IN_WORDS = {
     "shape": "skew and heavy tails of quality",
     "genre": "genres",
     "location": "locations",
+    "audience": "what else an item's raters chose",
     "trust": "untrustworthy raters",
     "rings": "rings",
     "bursts": "bursts",
@@ -53,6 +54,8 @@ def summarise(result: "Result") -> Summary:
 
 
 def summarise_fit(fitted: "Fitted") -> Summary:
+    from evenhand.result.merit import display_summary
+
     model, panels, log = fitted.model, fitted.panels, fitted.context.log
     on, off = fitted.terms(), _terms_off(fitted)
     facts: dict[str, Any] = {
@@ -68,13 +71,8 @@ def summarise_fit(fitted: "Fitted") -> Summary:
     for stage, finding in fitted.findings.items():
         facts[stage] = finding.facts(log)
         sentences += finding.sentences(log)
-    try:  # TEMPORARY
-        from evenhand.result.merit import display_summary
-
-        display = display_summary(fitted)
-        sentences, facts["display"] = sentences + display.sentences, display.facts
-    except ImportError:
-        pass
+    display = display_summary(fitted)
+    sentences, facts["display"] = sentences + display.sentences, display.facts
     if model.census.returning:
         sentences.append(_about_panels(panels.count, panels.largest_share))
     ending = "converged in" if model.converged else "had not converged after"

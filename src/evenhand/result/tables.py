@@ -35,12 +35,9 @@ def item_columns(scored: "Scored") -> dict[str, Floats]:
     """The numeric columns but for the rank, by item code."""
     columns = {"votes": scored.votes, "mean": scored.mean, **vars(scored.estimates)}
     if scored.fitted is not None:
-        try:  # TEMPORARY
-            from evenhand.result.merit import merit_and_display
+        from evenhand.result.merit import merit_and_display
 
-            columns |= merit_and_display(scored.fitted)
-        except ImportError:
-            pass
+        columns |= merit_and_display(scored.fitted)
         columns["recent"] = _recent(scored.fitted)
     return columns
 
