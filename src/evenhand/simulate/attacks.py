@@ -114,7 +114,7 @@ def add_ring(
     name: str = "ring",
     seed: int = 0,
 ) -> Attack:
-    """Add accounts that give the top vote to the same weak items, or the bottom vote to strong ones.
+    """Add accounts that give the same weak items the top vote, or strong ones the bottom vote.
 
     Targets come from the weakest (or strongest) third of the items with `target_votes` votes. Each
     account hits a share `reach` of them, with either of the two outer levels if `mixed`, and copies

@@ -1,11 +1,12 @@
 """What the trust stage reports."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from evenhand.model.stages import Finding
 from evenhand.model.trust.judge import Judge
 from evenhand.model.trust.notes import Reason
+from evenhand.model.trust.ring_trial import Verdict
 from evenhand.votes.sheet import listed
 from evenhand.votes.table import VoteLog
 
@@ -18,6 +19,11 @@ class Ring:
     size: int  # raters
     direction: str  # "up" or "down"
     votes: int  # of its members on those items
+
+    @classmethod
+    def of(cls, verdict: Verdict) -> Self:
+        items = tuple(verdict.items.tolist())
+        return cls(items, len(verdict.users), verdict.direction, verdict.votes)
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,9 @@ _LEAST_SHARE = 0.001  # of each dishonest kind
 _HONEST_RATERS = 5.0  # added to each band
 # A kind grows only if it explains its members this much better than honesty does.
 _BENEFIT_OF_DOUBT = 2.0
-_ODD_SHARE, _ODD_LOOSENESS = 0.05, 5.0  # honest raters whose histograms are far from the crowd's
+# Honest histograms are like the crowd's, loosely like it, or anything at all.
+_HISTOGRAM_SHARES = np.array([[0.85], [0.1], [0.05]], np.float32)
+_ODD_LOOSENESS = 4.0
 _STRAY = 0.02  # of a constant rater's votes
 _CONCENTRATIONS = 2.0 ** np.arange(0, 8.5, 0.5)
 _USUAL_VARIETY, _MOST_VARIETY = 0.3, 0.45
@@ -78,16 +80,18 @@ class Population:
             return _log_polya(counts, total, weights)
 
         typical = self.concentration * self.usual
-        common = polya(typical) + np.float32(np.log(1 - _ODD_SHARE))
-        odd = polya(typical / _ODD_LOOSENESS) + np.float32(np.log(_ODD_SHARE))
+        anything = polya(np.full(bins, 0.5))
+        histograms = np.array([polya(typical), polya(typical / _ODD_LOOSENESS), anything])
+        best = histograms.max(axis=0)
+        mixed = np.sum(_HISTOGRAM_SHARES * np.exp(np.maximum(histograms - best, -60)), axis=0)
         most = counts.max(axis=0)
         constant = most * np.log(1 - _STRAY) + (total - most) * np.log(_STRAY / (bins - 1))
         logs = np.array(
             [
-                honest + np.logaddexp(common, odd),
+                honest + best + np.log(mixed),
                 blind + polya(self.even * 1e6),
                 blind + polya(self.usual * max(self.concentration, MOST_COUNT)),
-                blind + polya(np.full(bins, 0.5)),
+                blind + anything,
                 blind + constant - np.log(bins),
                 backward + polya(typical[::-1]),
             ],

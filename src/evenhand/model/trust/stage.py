@@ -14,6 +14,7 @@ from evenhand.model.trust.finding import Ring, TrustFinding
 from evenhand.model.trust.habits import Habits, habits_of
 from evenhand.model.trust.judge import Judge
 from evenhand.model.trust.notes import DISTRUSTED, Notes, Reason, stated_notes
+from evenhand.model.trust.rings import find_rings, with_rings
 
 _MUCH = 0.03  # of the votes' weight: a fit that was wrong about this much is a poor yardstick
 _SWEEPS_BETWEEN = 4
@@ -29,6 +30,11 @@ def screen(model: Model, survey: Survey) -> tuple[Model, TrustFinding | None]:
     else:
         model = replace(model, shards=model.shards.map(_as_stated, stated))
     rings: tuple[Ring, ...] = ()
+    if "rings" in model.wanted:
+        found = find_rings(model.shards, model.census.levels, len(model.quality))
+        rings = tuple(map(Ring.of, found))
+        if found:
+            model = replace(model, shards=model.shards.map(with_rings, found))
     if judge is None and stated is None and not rings:
         return model, None
     return model, finding_from(model.shards.total(tally), rings, judge)
