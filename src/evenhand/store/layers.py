@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from evenhand.arrays import Ints
+from evenhand.arrays import Bools, Ints
 from evenhand.model.parts import LocalParts, Parts
 from evenhand.model.shards import Shard, rater_starts, split_by_rater
 from evenhand.result.core import Scored
@@ -61,7 +61,7 @@ class LayeredParts(LocalParts[Shard]):
         now, found = self._now, []
         for shard, replaces in reversed(now.layers()):
             found.append(_gathered([shard], _rows_of(shard.votes, users)))
-            users = users[~np.isin(users, replaces)]
+            users = users[~is_among(users, replaces)]
         return _flattened([Layer(shard) for shard in found])
 
     def patched(self, patch: Layer) -> Self:
@@ -93,6 +93,12 @@ class _Stack:
 
     def layers(self) -> list[Layer]:
         return [*map(Layer, self.base), *self.patches]
+
+
+def is_among(values: Ints, few: Ints) -> Bools:
+    """`np.isin`, without sorting the many."""
+    few = np.sort(few)
+    return np.searchsorted(few, values, "right") > np.searchsorted(few, values)
 
 
 def _itself(shard: Shard) -> Shard:
@@ -155,13 +161,13 @@ def _flattened(layers: Sequence[Layer]) -> Shard:
 
 
 def _split(whole: Shard) -> list[Shard]:
-    """Views of one shard, cut where a fresh fit would cut."""
+    """Cut where a fresh fit would cut."""
     shards, row = [], 0
     for votes in split_by_rater(whole.votes):
         rows, starts = slice(row, row + len(votes)), rater_starts(votes)
         raters = np.searchsorted(whole.starts, starts[:-1] + row, "right") - 1
         state = {name: getattr(whole, name)[raters] for name in PER_RATER}
-        state |= {name: values[..., rows] for name, values in per_vote(whole).items()}
+        state |= {n: np.ascontiguousarray(v[..., rows]) for n, v in per_vote(whole).items()}
         notes = {name: values[raters] for name, values in whole.rater_notes.items()}
         shards.append(replace(whole, votes=votes, starts=starts, rater_notes=notes, **state))
         row = rows.stop

@@ -13,7 +13,6 @@ from evenhand.model.census import Census, impossible_terms
 from evenhand.model.fitting import Fitted
 from evenhand.options import TERMS, FitOptions
 from evenhand.result.core import Result, Scored
-from evenhand.stated_trust import stated_table
 from evenhand.store.deferred import deferred
 from evenhand.store.file import Place, load, locked, save
 from evenhand.store.gathering import self_contained
@@ -134,6 +133,8 @@ def _with_options(kept: Kept, keywords: dict[str, Any]) -> Kept:
     asked, earlier = replace(kept.options, **{"trust": None, **given}), kept.options.trust
     trust: Any = earlier
     if asked.trust is not None or asked.exclude is not None:
+        from evenhand.stated_trust import stated_table
+
         tables = stated_table(kept.options), stated_table(asked)
         if tables[1].join(tables[0], on=["user", "trust"], how="anti").height:
             trust = pl.concat(tables).unique("user", keep="last", maintain_order=True)

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from evenhand.arrays import Bools, Ints
+from evenhand.store.layers import is_among
 from evenhand.updating.ledger import marks
 from evenhand.votes.ordering import sort_order, with_repeats_resolved
 from evenhand.votes.table import Votes
@@ -42,7 +43,8 @@ def edited(old: Votes, batch: Votes, retractions: pl.DataFrame, keep_repeats: bo
     stays = np.ones(len(old), bool)
     twin, again = np.full(len(batch), -1), np.zeros(len(batch), bool)
     if old.user is not None and not keep_repeats:
-        rows = np.flatnonzero(np.isin(old.user, users_in(batch, retractions)))
+        rows = np.flatnonzero(np.isin(old.item, batch.item, kind="table"))
+        rows = rows[is_among(old.user[rows], users_in(batch, retractions))]
         if len(rows):
             superseded, twin, again = _compared(old.take(rows), batch)
             stays[rows[superseded]] = False
@@ -72,17 +74,17 @@ def _compared(old: Votes, batch: Votes) -> tuple[Bools, Ints, Bools]:
         return marks(columns[name] for name in (*_KEY, *names) if name in columns)
 
     old_key, key = marked(old), marked(batch)
-    superseded = np.isin(old_key, key)
+    superseded = is_among(old_key, key)
     if old.time is not None and batch.time is not None:
-        superseded &= np.isnan(old.time) | np.isin(old_key, key[np.isnan(batch.time)])
-        superseded |= np.isin(marked(old, "time"), marked(batch, "time"))
+        superseded &= np.isnan(old.time) | is_among(old_key, key[np.isnan(batch.time)])
+        superseded |= is_among(marked(old, "time"), marked(batch, "time"))
     rows = np.flatnonzero(superseded)
     twin = np.full(len(batch), -1)
     _, theirs, ours = np.intersect1d(
         marked(old.take(rows), *_VALUES), marked(batch, *_VALUES), return_indices=True
     )
     twin[ours] = rows[theirs]
-    return superseded, twin, np.isin(key, old_key)
+    return superseded, twin, is_among(key, old_key)
 
 
 def _retracted(votes: Votes, among: Bools, retractions: pl.DataFrame) -> tuple[Ints, Ints]:

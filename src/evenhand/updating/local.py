@@ -92,7 +92,7 @@ def swept_locally(
     model = replace(model, prior=around.prior, items=around.all_items(model.items, items))
     ahead = forecast(shard, around.known)
     backlog = watch.noted(backlog, patch, ahead, n_items)
-    if (reason := watch.alarm(backlog, patch, census.votes, model.items.doubt)) is not None:
+    if (reason := watch.alarm(backlog, patch, ahead, census.votes)) is not None:
         return reason
     if len(shard.level):
         shard = stages.reweighed(shard, fitted, around.table, context)

@@ -14,7 +14,7 @@ from evenhand.updating.patches import Patch
 
 _SEVERAL = 3  # votes on an item, or items of a rater
 _MANY = 10
-_ODD, _VERY_ODD = 1.5, 3.5  # standard errors
+_ODD, _VERY_ODD, _UNHEARD_OF = 2.0, 3.5, 5.0  # standard errors
 
 
 def noted(backlog: Backlog | None, patch: Patch, ahead: Forecast, n_items: int) -> Backlog:
@@ -31,19 +31,25 @@ def noted(backlog: Backlog | None, patch: Patch, ahead: Forecast, n_items: int) 
     return Backlog(votes, pull, information)
 
 
-def alarm(backlog: Backlog, patch: Patch, votes: Floats, doubt: Floats) -> str | None:
-    """The reason to search now, if there is one. `votes` and `doubt` are by item."""
-    shard = patch.after
-    some = np.union1d(shard.votes.item, patch.before.votes.item)
-    some = some[backlog.votes[some] >= _SEVERAL]
-    information = backlog.information[some] + 1e-9
-    surprise = np.abs(backlog.pull[some]) / np.sqrt(information * (1 + information * doubt[some]))
-    are_most = backlog.votes[some] > votes[some] / 2
-    if np.any(surprise > _VERY_ODD):
+def alarm(backlog: Backlog, patch: Patch, ahead: Forecast, votes: Floats) -> str | None:
+    """The reason to search now, if there is one. `votes` is by item."""
+    shard, rows = patch.after, np.flatnonzero(patch.is_new)
+    gone = patch.before.votes.item
+    if np.any(backlog.votes[gone] > np.maximum(votes[gone], _MANY)):
+        return "most votes on an item have changed"
+    rows = rows[backlog.votes[shard.votes.item[rows]] >= _SEVERAL]
+    item, doubt = shard.votes.item[rows], ahead.quality_doubt[rows]
+    pull, information = backlog.pull[item], backlog.information[item] + 1e-9
+    surprise = np.abs(pull) / np.sqrt(information * (1 + information * doubt))
+    moves_score = np.abs(pull) > np.sqrt(1 / doubt + information)  # by a standard deviation
+    if np.any(surprise > np.where(moves_score, _VERY_ODD, _UNHEARD_OF)):
         return "an item's latest votes are unlike its others"
-    if np.any(are_most & (backlog.votes[some] >= _MANY)):
+    are_most = backlog.votes[item] > votes[item] / 2
+    if np.any(are_most & (backlog.votes[item] >= _MANY)):
         return "most votes on an item are new"
-    stirs = patch.is_new & np.isin(shard.votes.item, some[are_most | (surprise > _ODD)])
-    if shard.votes.user is not None and np.any(shard.per_rater(stirs) >= _SEVERAL):
-        return "the same raters are moving several items"
+    pushes = are_most | ((surprise > _ODD) & (pull * ahead.slope[rows] > 0))
+    if shard.votes.user is not None:
+        pushers = shard.votes.user[rows[pushes]]
+        if np.any(np.unique(pushers[pushers >= 0], return_counts=True)[1] >= _SEVERAL):
+            return "the same raters are moving several items"
     return None
