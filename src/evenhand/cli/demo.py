@@ -11,39 +11,55 @@ from evenhand.errors import EvenhandError
 if TYPE_CHECKING:
     import polars as pl
 
+    from evenhand.result import Result
     from evenhand.simulate import Site
 
 _SHOWN = 8
+_REPORT = "evenhand-demo.html"
 
 
-def demo(*, output: Annotated[Path | None, Parameter(alias="-o")] = None, seed: int = 0) -> None:
+def demo(
+    *,
+    output: Annotated[Path | None, Parameter(alias="-o")] = None,
+    report: Path | None = None,
+    seed: int = 0,
+) -> None:
     """Score a simulated restaurant site, beside its known truth.
 
     Parameters
     ----------
     output
         A folder for the site's votes.csv, items.csv and truth.csv, to try the other commands on.
+    report
+        Where the report goes. By default evenhand-demo.html, here or in the folder of --output.
     seed
         Draws another site.
     """
     import evenhand
     from evenhand.evaluation.measures import coverage, rank_correlation, rmse
+    from evenhand.output import check_targets
+    from evenhand.report import write_report
     from evenhand.simulate import restaurant_site
 
     site = restaurant_site(seed)
-    if output is not None:
-        _write(site, output)
-    scores = evenhand.fit(site.votes, items=site.items).items
+    tables = [] if output is None else _write(site, output)
+    report = report or (output or Path()) / _REPORT
+    check_targets([], tables, others=[report])
+    result = evenhand.fit(site.votes, items=site.items)
     table = (
-        scores.select("item", "votes", "mean", "score", "low", "high")
+        result.items.select("item", "votes", "mean", "score", "low", "high")
         .join(site.truth.select("item", truth="score"), on="item")
         .join(site.items.select("item", restaurant="title"), on="item")
     )
+    honest = site.truth["votes"].sum()
     say(
-        f"A simulated site: {len(site.raters):,} diners gave {len(site.votes):,} ratings of 1 to 5"
-        f" stars to {len(table):,} restaurants."
+        f"A simulated site: {len(site.raters):,} diners gave {honest:,} ratings of 1 to 5 stars to"
+        f" {len(table):,} restaurants."
     )
     say("Some diners are harsh and some are erratic. Each restaurant's true score is known.")
+    say(
+        f"Spam accounts, a ring and two review bombs added {len(site.votes) - honest:,} fake votes."
+    )
     _show_top(table, "mean", "The best by plain mean")
     _show_top(table, "score", "The best by evenhand's score")
 
@@ -56,9 +72,29 @@ def demo(*, output: Annotated[Path | None, Parameter(alias="-o")] = None, seed: 
     )
     say()
     say(f"The 95% intervals hold the truth for {coverage(low, high, truth):.0%} of restaurants.")
+    _show_caught(site, result)
+    write_report(result, report, title="A simulated restaurant site")
+    say()
+    say(f"Wrote the report to {report}. Open it in a browser.")
     if output is not None:
         say(f"Wrote votes.csv, items.csv and truth.csv to {output}.")
     say("For your own votes: evenhand score VOTES, and evenhand evaluate VOTES.")
+
+
+def _show_caught(site: "Site", result: "Result") -> None:
+    from evenhand.model.trust.notes import DISTRUSTED
+
+    raters = result.rater_table
+    honest, caught = (
+        raters["user"].is_in(site.raters["user"].implode()),
+        raters["trust"] < DISTRUSTED,
+    )
+    # A bomber's account has a single vote, and is judged by its timing instead.
+    fake = ~honest & (raters["votes"] > 1)
+    say(
+        f"Distrusted {(fake & caught).sum()} of the {fake.sum()} spam and ring accounts, and"
+        f" {(honest & caught).sum()} of the honest diners. Bursts found: {len(result.burst_table)}."
+    )
 
 
 def _show_top(table: "pl.DataFrame", column: str, heading: str) -> None:
@@ -68,7 +104,7 @@ def _show_top(table: "pl.DataFrame", column: str, heading: str) -> None:
     say_table([heading, *columns], top.select("restaurant", *columns).rows(), digits=2)
 
 
-def _write(site: "Site", folder: Path) -> None:
+def _write(site: "Site", folder: Path) -> list[Path]:
     """Files of these names may well hold real votes, so none is replaced."""
     from evenhand.output import write_table
 
@@ -86,3 +122,4 @@ def _write(site: "Site", folder: Path) -> None:
             raise EvenhandError(f"{path} exists, and the demo writes over nothing.")
     for path, table in tables.items():
         write_table(table, path)
+    return list(tables)

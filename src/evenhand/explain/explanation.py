@@ -65,6 +65,17 @@ class Explanation:
         mean, score = (f"{value:.{digits}f}" for value in (self.mean, self.score))
         return [(mean, "Plain mean", ""), *steps, (score, end, "")]
 
+    def vote_lines(self, name_raters: bool = True) -> list[tuple[str, str]]:
+        """The votes, as (effect, words)."""
+        named = name_raters and self.kind == "item"
+        return [
+            (
+                f"{vote.effect:+.{self.digits}f}",
+                vote.words + (f" (user {vote.user})" if named and vote.user else ""),
+            )
+            for vote in self.votes
+        ]
+
     def __repr__(self) -> str:
         title = self.name if self.name == self.id else f"{self.name} ({self.id})"
         lines = [title + (f", {self.aspect}" if self.aspect else "")]
@@ -75,9 +86,8 @@ class Explanation:
             lines += ["", *textwrap.wrap(note, _WIDTH)]
         if self.votes:
             lines += ["", "The votes that mattered most, and how far each moves the score:"]
-        for vote in self.votes:
-            by = f" (user {vote.user})" if self.kind == "item" and vote.user is not None else ""
-            lines += _hanging(f"{vote.effect:+.{self.digits}f}", vote.words + by)
+        for number, words in self.vote_lines():
+            lines += _hanging(number, words)
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:

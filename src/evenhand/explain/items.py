@@ -9,7 +9,7 @@ from evenhand.arrays import Ints
 from evenhand.explain.explanation import Explanation, Step, Vote
 from evenhand.explain.influence import telling_votes
 from evenhand.explain.steps import Steps, Tally
-from evenhand.explain.subjects import item_name
+from evenhand.explain.subjects import groups_of, item_name
 from evenhand.explain.wording import Wording, many
 from evenhand.model.fitting import Fitted
 
@@ -21,9 +21,9 @@ LABELS = {
     "raters": "Who rated it",
     "pattern": "How telling each vote is",
     "herding": "Herding",
+    "audience": "Its audience",
     "groups": "Genre and location",
 }
-_MOST_GROUPS = 4
 
 
 def explain_items(
@@ -136,11 +136,6 @@ class _Item:
 
     def raters(self, change: float) -> str:
         _, extra = self._tally(self.steps.tallies.generosity)
-        if not (extra * change < 0 and self.say.shows(extra)):
-            return (
-                "Its raters share no item with the rest of the log, and as a group they seem"
-                f" {'generous' if change < 0 else 'harsh'}."
-            )
         temper, more = ("generous", "more") if extra > 0 else ("harsh", "less")
         return (
             f"It drew {temper} raters, who tend to give {self.say.number(abs(extra))} {more} than"
@@ -164,17 +159,23 @@ class _Item:
             f" {'higher' if change > 0 else 'lower'} than their votes."
         )
 
+    def audience(self, change: float) -> str:
+        panels, audience = self.fitted.panels, self.fitted.audience
+        as_panel, as_company = (abs(by.adjustment.shift[self.code]) for by in (panels, audience))
+        if "audience" in self.terms and as_company > as_panel and audience.apart < 0.5:
+            return (
+                f"Its raters tend to choose {'good' if change > 0 else 'poor'} items, and in this"
+                " log that says something about an item."
+            )
+        return (
+            "Its raters share few or no items with the rest of the log. As a group they are"
+            f" probably {'harsher' if change > 0 else 'more generous'} than each seems alone."
+        )
+
     def groups(self, change: float) -> str:
-        catalog, code = self.fitted.context.log.catalog, self.code
-        names = []
-        if "genre" in self.terms and catalog.genre_starts is not None:
-            assert catalog.genre_codes is not None
-            genres = catalog.genre_codes[slice(*catalog.genre_starts[code : code + 2])]
-            names += [catalog.genre_names[genre] for genre in genres[:_MOST_GROUPS]]
-        if "location" in self.terms and catalog.location is not None:
-            names += [
-                catalog.location_names[k] for k in catalog.location[code : code + 1] if k >= 0
-            ]
+        code = self.code
+        genres, locations = groups_of(self.fitted.context.log.catalog, code)
+        names = genres * ("genre" in self.terms) + locations * ("location" in self.terms)
         theirs, typical = self.steps.typical_in_groups[code], self.steps.typical
         like = f"Items like it ({', '.join(names)})" if names else "Items in no group"
         words = (

@@ -56,13 +56,14 @@ def rank_table(result: "Result", top: int = 10) -> pl.DataFrame:
     parts = [items.filter(pl.col("aspect") == name) for name in names] if names else [items]
     kept = [name for name in ("item", "title", "votes", "score", "rank") if name in items]
     found = [
-        _with_ranks(fitted, part.select(kept), int(top))
+        ranked(fitted, part.select(kept), int(top))
         for fitted, part in zip(fits, parts, strict=True)
     ]
     return tables.stacked(result, found)
 
 
-def _with_ranks(fitted: Fitted, table: pl.DataFrame, top: int) -> pl.DataFrame:
+def ranked(fitted: Fitted, table: pl.DataFrame, top: int) -> pl.DataFrame:
+    """One aspect's item table, with the columns of `rank_table` added."""
     codes = positions(table["item"], fitted.context.log.item_ids)
     posteriors = Posteriors.of(fitted, codes)
     best, worst, chance, need = rank_columns(

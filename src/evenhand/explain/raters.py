@@ -8,7 +8,7 @@ from evenhand.errors import EvenhandError
 from evenhand.explain.explanation import Explanation, Step, Vote
 from evenhand.explain.influence import votes_by
 from evenhand.explain.subjects import item_name
-from evenhand.explain.wording import Wording, many
+from evenhand.explain.wording import REASONS, Wording, many
 from evenhand.model.fitting import Fitted
 from evenhand.model.shards import NOISE, OFFSET, SPREAD, Shard
 from evenhand.model.sweep import Broadcast
@@ -27,7 +27,7 @@ def explain_rater(fitted: Fitted, code: int, aspect: str | None, most_votes: int
         raise EvenhandError(f"User {user!r} has no votes here.")
     (rater,) = found
     mean, expected, crowd = rater["mean"], rater["expected"], float(usual.vote(usual.traits))
-    trust, score = rater.get("trust", 1.0), crowd + rater["offset"]
+    trust, score = rater["trust"], crowd + rater["offset"]
 
     # Their traits would have them give `expected` to what they rated. The fit leaves the rest of
     # their mean unexplained, because their votes are few or because it does not believe them.
@@ -100,8 +100,8 @@ def _rater(shard: Shard, code: int, usual: Yardstick, known: Broadcast) -> list[
 
 def _notes(rater: dict[str, Any]) -> tuple[str, ...]:
     notes = []
-    if rater.get("trust", 1.0) < _DOUBTED:
-        reason = f" The reason: {rater['reason']}." if rater.get("reason") else ""
+    if rater["trust"] < _DOUBTED:
+        reason = f" The reason: {REASONS.get(why, why)}." if (why := rater["reason"]) else ""
         notes.append(f"Each of their votes counts for {rater['trust']:.0%} of a vote.{reason}")
     if not 1 / _NOTABLE < (spread := rater["spread"]) < _NOTABLE:
         notes.append(f"They set good and bad items {spread:.1f} times as far apart as the crowd.")

@@ -3,7 +3,7 @@
 Each stop is a score that the item would have if only some things were known, so the steps between
 stops add up by construction. The first stops know a mean and a count: of all votes, then of the
 votes as weighted, trusted, cleared of bursts and corrected for their raters. The rest are the model
-itself, with herding and groups put back in turn.
+itself, with herding, audiences and groups put back in turn.
 """
 
 from dataclasses import dataclass, replace
@@ -21,10 +21,12 @@ from evenhand.model.shape import Shape, mixture_moments, weigh_bumps
 from evenhand.model.shards import Shard
 from evenhand.model.solver import Model
 from evenhand.model.sweep import Broadcast, sweep
+from evenhand.model.trust.notes import Notes
 from evenhand.threads import spans
 
-CAUSES = ("few_votes", "weights", "distrust", "bursts", "raters", "pattern", "herding", "groups")
 _RATER_TERMS = {"offset", "spread", "noise", "taste", "attention"}
+_GROUP_TERMS = {"genre", "location"}
+_NEGLIGIBLE = 0.01  # a shift of quality, where feelings have variance 1
 _SWEEPS = 4
 
 
@@ -77,41 +79,42 @@ def item_steps(fitted: Fitted) -> Steps:
         "distrust": prior.shrunk(tallies.trusted),
         "bursts": prior.shrunk(tallies.counted),
     }
-    stops["raters"] = stops["bursts"]
-    if by_raters:
-        worth, total = tallies.counted
-        across_panels = model.quality + fitted.panels.adjustment.shift
-        stops["raters"] = prior.shrunk(Tally(worth, total - tallies.generosity.total)) + (
-            curve.vote(across_panels, items.noise) - curve.vote(model.quality, items.noise)
-        )
+    worth, total = tallies.counted
+    stops["raters"] = prior.shrunk(Tally(worth, total - tallies.generosity.total))
+    stops |= _model_stops(fitted)
 
-    grouped = bool(terms & {"genre", "location"})
+    changes = np.diff([census.mean, *stops.values()], axis=0)
+    in_groups = _VotePrior.mean_vote(curve, items.centre, items.width)
+    return Steps(dict(zip(stops, changes, strict=True)), tallies, prior.mean, in_groups)
+
+
+def _model_stops(fitted: Fitted) -> dict[str, Floats]:
+    """Backward from the score, taking out one thing after another."""
+    terms, items, adjustment = set(fitted.terms()), fitted.model.items, fitted.adjustment
+    votes, confidence = fitted.model.census.votes, fitted.context.options.confidence
 
     def score(items: Items, adjustment: scores.Adjustment) -> Floats:
-        items = _without_groups(items, census.votes) if grouped else items
-        return scores.estimates(items, curve, adjustment, fitted.context.options.confidence).score
+        items = _without_groups(items, votes) if terms & _GROUP_TERMS else items
+        return scores.estimates(items, fitted.curve, adjustment, confidence).score
 
-    final = fitted.estimates.score
-    ungrouped = score(items, fitted.adjustment) if grouped else final
-    stops["pattern"] = ungrouped
+    stop = groups = fitted.estimates.score
+    if terms & _GROUP_TERMS:
+        stop = score(items, adjustment)
+    audience, shift = stop, fitted.panels.adjustment.shift + fitted.audience.adjustment.shift
+    if "audience" in terms or np.abs(shift).max() > _NEGLIGIBLE:
+        adjustment = adjustment._replace(shift=adjustment.shift - shift)
+        stop = score(items, adjustment)
+    herding = stop
     if terms & {"herding", "drift"}:
-        stops["pattern"] = score(_without_herding(model), _adjustment_without_herding(fitted))
-    stops["herding"], stops["groups"] = ungrouped, final
-
-    changes = np.diff([census.mean, *(stops[cause] for cause in CAUSES)], axis=0)
-    in_groups = _VotePrior.mean_vote(curve, items.centre, items.width)
-    return Steps(dict(zip(CAUSES, changes, strict=True)), tallies, prior.mean, in_groups)
-
-
-def trusted_weight(shard: Shard, bursts: bool) -> Floats:
-    """Each vote's weight after trust and before bursts."""
-    if not bursts:
-        return shard.weight
-    trust = shard.rater_notes.get("trust")
-    return shard.stated_weight if trust is None else shard.stated_weight * shard.per_vote(trust)
+        own = fitted.findings["herding"].adjustment(fitted.model, fitted.curve)
+        if own is not None:
+            doubt = np.maximum(adjustment.doubt - own.doubt, 0)
+            adjustment = scores.Adjustment(adjustment.shift - own.shift, doubt)
+        stop = score(_without_herding(fitted.model) if "herding" in terms else items, adjustment)
+    return {"pattern": stop, "herding": herding, "audience": audience, "groups": groups}
 
 
-def generosity(shard: Shard, known: Broadcast, curve: Curve) -> Floats:
+def _generosity(shard: Shard, known: Broadcast, curve: Curve) -> Floats:
     """By vote: how much more than the crowd its rater would give, judging by their other votes."""
     ahead = forecast(shard, known)
     variance = np.maximum(ahead.variance - ahead.spread**2 * ahead.quality_doubt, 1e-6)
@@ -123,8 +126,9 @@ def _tallies(
     shard: Shard, known: Broadcast, curve: Curve, by_raters: bool, bursts: bool
 ) -> Tallies:
     rating, n_items = shard.votes.rating, len(known.items)
-    weights = shard.stated_weight, trusted_weight(shard, bursts), shard.weight
-    extra = generosity(shard, known, curve) if by_raters else np.zeros(len(rating))
+    before_bursts = Notes.of(shard).written_to(shard).weight if bursts else shard.weight
+    weights = shard.stated_weight, before_bursts, shard.weight
+    extra = _generosity(shard, known, curve) if by_raters else np.zeros(len(rating))
     stated, trusted, counted = (Tally.of(shard, weight, rating, n_items) for weight in weights)
     return Tallies(stated, trusted, counted, Tally.of(shard, shard.weight, extra, n_items))
 
@@ -204,11 +208,3 @@ def _without_herding(model: Model) -> Items:
         evidence = model.items.new_evidence(sums.items, votes, model.step)
         model = replace(model, shards=shards, items=Items.believed(model.prior, evidence))
     return model.items
-
-
-def _adjustment_without_herding(fitted: Fitted) -> scores.Adjustment:
-    own = fitted.findings["herding"].adjustment(fitted.model, fitted.curve)
-    if own is None:
-        return fitted.adjustment
-    shift, doubt = fitted.adjustment
-    return scores.Adjustment(shift - own.shift, np.maximum(doubt - own.doubt, 0))

@@ -8,7 +8,7 @@ import polars as pl
 
 from evenhand.errors import EvenhandError
 from evenhand.votes.ids import spelled
-from evenhand.votes.table import VoteLog
+from evenhand.votes.table import Catalog, VoteLog
 
 if TYPE_CHECKING:
     from evenhand.model.fitting import Fitted
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 Found = TypeVar("Found")
 
-_SUGGESTIONS = 5
+_SUGGESTIONS, _MOST_GENRES = 5, 4
 _kept: "WeakKeyDictionary[Result, dict[object, Any]]" = WeakKeyDictionary()
 
 
@@ -58,6 +58,17 @@ def user_code(log: VoteLog, user: object) -> int:
 def item_name(log: VoteLog, code: int) -> str:
     titles = log.catalog.titles
     return (titles is not None and titles[code]) or log.item_ids[code]  # type: ignore[no-any-return]
+
+
+def groups_of(catalog: Catalog, code: int) -> tuple[list[str], list[str]]:
+    """An item's first few genres, and its location if it has one."""
+    genres, locations = [], []
+    if catalog.genre_starts is not None and catalog.genre_codes is not None:
+        codes = catalog.genre_codes[slice(*catalog.genre_starts[code : code + 2])]
+        genres = [catalog.genre_names[genre] for genre in codes[:_MOST_GENRES]]
+    if catalog.location is not None and catalog.location[code] >= 0:
+        locations = [catalog.location_names[catalog.location[code]]]
+    return genres, locations
 
 
 def _spelled(given: object) -> str:

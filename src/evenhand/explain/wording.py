@@ -8,6 +8,17 @@ from evenhand.votes.table import Scale
 
 _NOTABLE_OFFSET = 0.04  # of the scale's span
 
+# By the `reason` of the rater table.
+REASONS = {
+    "random": "votes that do not depend on the item",
+    "constant": "the same vote for everything",
+    "reversed scale": "votes that run against everyone else's",
+    "repeat voting": "voting on the same items again and again",
+    "ring": "voting in concert with a ring",
+    "stated": "your own table of trust",
+    "excluded": "excluded at your request",
+}
+
 
 @dataclass(frozen=True)
 class Wording:

@@ -1,0 +1,23 @@
+"""Showing a result: as one HTML page, as matplotlib figures and in a notebook."""
+
+from os import PathLike
+from typing import TYPE_CHECKING
+
+from evenhand.files import written_whole
+
+if TYPE_CHECKING:
+    from evenhand.result import Result
+
+
+def write_report(
+    result: "Result",
+    path: str | PathLike[str],
+    *,
+    name_raters: bool = False,
+    title: str | None = None,
+) -> None:
+    """Write one self-contained page. Raters get pseudonyms unless `name_raters` is set."""
+    from evenhand.report.page import page
+
+    with written_whole(path) as scratch:
+        scratch.write_bytes(page(result, name_raters, title).encode("utf-8", "replace"))
