@@ -4,7 +4,11 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, event
+from numba.extending import intrinsic
+from numpy.typing import NDArray
 
 from evenhand import progress
 
@@ -17,6 +21,7 @@ _OPTIONS = {
     "fastmath": {"contract", "reassoc", "arcp", "nsz"},
     "no_cfunc_wrapper": True,
 }
+_AHEAD = 32
 
 
 def kernel(function: Function) -> Function:
@@ -30,6 +35,27 @@ def kernel(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """Compile a small helper into the kernels that call it."""
     return cast(Function, numba.njit(forceinline=True, **_OPTIONS)(function))
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _prefetch(context: Any, table: Any, row: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        array = context.make_array(table)(context, builder, arguments[0])
+        place = builder.mul(arguments[1], builder.extract_value(array.strides, 0))
+        pointer, word = ir.IntType(8).as_pointer(), ir.IntType(32)
+        address = builder.gep(builder.bitcast(array.data, pointer), [place])
+        kind = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(hint, [address, word(0), word(3), word(1)])  # to read, keep close, data
+
+    return numba.void(table, numba.int64), build
+
+
+@inline
+def fetch_ahead(table: NDArray[Any], rows: NDArray[Any], now: int) -> None:
+    """In a loop that visits `table[rows[now]]`, start loading a row that it will soon need.
+    Such loops otherwise spend most of their time waiting for memory."""
+    _prefetch(table, rows[np.uint64(min(now + _AHEAD, len(rows) - 1))])
 
 
 class _AnnounceCompiling(event.Listener):  # type: ignore[misc]

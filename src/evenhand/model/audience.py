@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evenhand.arrays import Floats, Ints
-from evenhand.compiled import kernel
+from evenhand.compiled import fetch_ahead, kernel
 from evenhand.model.panels import Panels, generosity, rater_variance
 from evenhand.model.raters import RaterPrior
 from evenhand.model.scores import Adjustment
@@ -41,7 +41,7 @@ def find_audience(model: Model, panels: Panels) -> Audience:
         return values - (total / np.maximum(size, 1e-9))[panels.panel]  # type: ignore[no-any-return]
 
     def in_company(values: Floats) -> tuple[Floats, Floats, Floats]:
-        shared = centred(values, votes), model.raters, model.prior.overall
+        shared = centred(values, votes).astype(np.float32), model.raters, model.prior.overall
         total, generous, size = model.shards.total(_company_sums, *shared).T
         return total / (size + 1e-9), generous / (size + 1e-9), size
 
@@ -85,6 +85,8 @@ def _add_company(
     for r in range(len(starts) - 1):
         total = size = 0.0
         for v in range(starts[r], starts[r + 1]):
+            fetch_ahead(values, item, v)
+            fetch_ahead(sums, item, v)
             total += weight[v] * values[item[v]]
             size += weight[v]
         for v in range(starts[r], starts[r + 1]):

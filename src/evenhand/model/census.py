@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evenhand.arrays import Floats, Ints
-from evenhand.compiled import kernel
+from evenhand.compiled import fetch_ahead, kernel
 from evenhand.model.shards import nearest_level
 from evenhand.votes.table import Catalog, Scale, Votes
 
@@ -58,6 +58,7 @@ def _tally(
     item: Ints, rating: Floats, level: Ints, counted: Floats, by_item: Floats, levels: Floats
 ) -> None:
     for v in range(len(item)):
+        fetch_ahead(by_item, item, v)
         by_item[item[v], 0] += counted[v]
         by_item[item[v], 1] += counted[v] * rating[v]
         levels[level[v]] += counted[v]

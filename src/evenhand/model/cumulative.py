@@ -127,12 +127,12 @@ def _sum_by_level(
 ) -> None:
     for v in range(len(level)):
         k, w = level[v], np.float64(weight[v])
-        low, high, inverse = w * lower[v], w * upper[v], ONE / chance[v]
-        sums[k, 0] += low
-        sums[k, 1] += high
-        sums[k, 2] += low * lower[v]
-        sums[k, 3] += high * upper[v]
-        sums[k, 4] += low * upper[v]
+        low, high, inverse = lower[v], upper[v], ONE / chance[v]
+        sums[k, 0] += w * low
+        sums[k, 1] += w * high
+        sums[k, 2] += w * low * low
+        sums[k, 3] += w * high * high
+        sums[k, 4] += w * low * high
         sums[k, 5] += w
         sums[k, 6] += w * inverse
         sums[k, 7] += w * inverse * inverse

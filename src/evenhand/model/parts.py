@@ -7,7 +7,7 @@ cluster may run it twice. The executor on this machine is here; a cluster suppli
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import reduce
-from typing import Any, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 from evenhand.threads import in_threads
 
@@ -26,6 +26,8 @@ def add(left: Sum, right: Sum) -> Sum:
 
 class Parts(ABC, Generic[Part]):
     """A sequence of parts, which stay where they are. Only small results come back."""
+
+    repeats_tasks: ClassVar[bool] = True
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -62,6 +64,8 @@ class Parts(ABC, Generic[Part]):
 
 class LocalParts(Parts[Part]):
     """Parts in this process's memory, worked on by threads."""
+
+    repeats_tasks = False
 
     def __init__(self, parts: Sequence[Part]) -> None:
         self.parts = list(parts)

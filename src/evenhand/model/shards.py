@@ -16,6 +16,7 @@ _BLOCK_VOTES = 1 << 15  # a block's working arrays stay in the processor's cache
 _SMALLEST_SHARD = 1 << 14
 _LARGEST_SHARD = 1 << 21
 _SHARDS = 8
+_VOTES_PER_ITEM = 8
 
 # Columns of Shard.traits: each rater's posterior. Noise is a logarithm.
 OFFSET, SPREAD, NOISE, OFFSET_VAR, OFFSET_SPREAD_COV, SPREAD_VAR = range(6)
@@ -75,8 +76,11 @@ class Shard:
 
 def split_by_rater(votes: Votes) -> list[Votes]:
     """Cut a log into runs of whole raters. The cuts depend on the log alone."""
-    size = min(max(len(votes) / _SHARDS, _SMALLEST_SHARD), _LARGEST_SHARD)
-    marks = np.linspace(0, len(votes), max(round(len(votes) / size), 1) + 1).astype(np.int64)
+    # Each shard returns sums for every item, so it should hold several votes for each.
+    per_item = len(votes) / (votes.item.max(initial=0) + 1)
+    wanted = min(max(per_item / _VOTES_PER_ITEM, 2), max(_SHARDS, len(votes) / _LARGEST_SHARD))
+    count = 2 ** int(np.log2(max(min(wanted, len(votes) / _SMALLEST_SHARD), 1)))
+    marks = np.linspace(0, len(votes), count + 1).astype(np.int64)
     if votes.user is not None:
         users = votes.user[marks[1:-1]]
         marks[1:-1] = np.where(users < 0, marks[1:-1], np.searchsorted(votes.user, users))

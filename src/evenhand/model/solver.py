@@ -120,7 +120,8 @@ def solve(model: Model, tolerance: float = PRECISE, most_sweeps: int = MOST_SWEE
     for done in range(most_sweeps):
         before = model.change
         progress.step("Fitting", done, None)
-        shards, sums = model.shards.advance(sweep, model.broadcast())
+        spent = done > 0 and not model.shards.repeats_tasks
+        shards, sums = model.shards.advance(sweep, model.broadcast(), spent)
         model = _learn(replace(model, shards=shards), sums)
         if model.sweeps == _REFINED_AFTER:
             model = _with_finer_terms(model)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evenhand.arrays import Floats, Ints
-from evenhand.compiled import kernel
+from evenhand.compiled import fetch_ahead, kernel
 from evenhand.model import raters, swayed
 from evenhand.model.expected import ExpectedVotes
 from evenhand.model.link import Feeling, Link, Surprise
@@ -62,8 +62,9 @@ class Cavity(NamedTuple):
     feeling: Feeling
 
 
-def sweep(shard: Shard, known: Broadcast) -> tuple[Shard, Sums]:
-    sites = np.empty_like(shard.sites)
+def sweep(shard: Shard, known: Broadcast, spent: bool = False) -> tuple[Shard, Sums]:
+    """`spent` says that nobody will read this shard again, so its memory can be used anew."""
+    sites = shard.sites if spent else np.empty_like(shard.sites)
     scale_sites = np.empty_like(shard.scale_sites)
     traits = np.empty_like(shard.traits)
     item_sums = np.zeros((len(known.items), 4))
@@ -72,13 +73,14 @@ def sweep(shard: Shard, known: Broadcast) -> tuple[Shard, Sums]:
         cavity, rater_sums = cavities(shard, known, who, rows, traits[who])
         weight = shard.weight[rows]
         found, link_sums = surprise(shard, known, rows, cavity.feeling)
+        kept = (1 - known.step) * shard.sites[:, rows] if known.step < 1 else None
         felt_precision, felt_shift, precision, shift = sites[:, rows]
         _felt_sites(*cavity.feeling[:2], found.slope, found.curvature, felt_precision, felt_shift)
         _quality_sites(*cavity[:4], found.slope, found.curvature, precision, shift)
         if shard.shift is not None:
             felt_shift -= felt_precision * shard.shift[rows]
-        if known.step < 1:
-            sites[:, rows] += (1 - known.step) * (shard.sites[:, rows] - sites[:, rows])
+        if kept is not None:
+            sites[:, rows] = kept + known.step * sites[:, rows]
         starts = shard.starts[who.start : who.stop + 1] - rows.start
         by_noise, by_spread = _scale_slopes(cavity)
         # Each of these two measures of information can be far too small where the other is not.
@@ -173,12 +175,14 @@ def _look_up_items(
     log_noise: Floats,
 ) -> None:
     for v in range(len(item)):
+        fetch_ahead(items, item, v)
         i = np.uint32(item[v])
+        precision, shift, noise, least = items[i, 0], items[i, 1], items[i, 2], items[i, 3]
         one_copy = min(weight[v], ONE)  # a row may stand for many votes
-        doubt = ONE / max(items[i, 0] - one_copy * site_precision[v], items[i, 3])
-        quality[v] = (items[i, 1] - one_copy * site_shift[v]) * doubt
+        doubt = ONE / max(precision - one_copy * site_precision[v], least)
+        quality[v] = (shift - one_copy * site_shift[v]) * doubt
         quality_doubt[v] = doubt
-        log_noise[v] = items[i, 2]
+        log_noise[v] = noise
 
 
 @kernel
@@ -196,15 +200,14 @@ def _apply_traits(
     for r in range(len(starts) - 1):
         offset, slope, noise = traits[r, OFFSET], traits[r, SPREAD], traits[r, NOISE]
         oo, os, ss = traits[r, OFFSET_VAR], traits[r, OFFSET_SPREAD_COV], traits[r, SPREAD_VAR]
-        v, stop = np.uint64(starts[r]), np.uint64(starts[r + 1])
-        while v < stop:
-            mean[v] = offset + slope * quality[v]
-            lever[v] = os + ss * quality[v]
-            doubt[v] = oo + (os + lever[v]) * quality[v]
+        for v in range(np.uint64(starts[r]), np.uint64(starts[r + 1])):
+            q = quality[v]
+            mean[v] = offset + slope * q
+            lever[v] = os + ss * q
+            doubt[v] = oo + (os + os + ss * q) * q
             log_noise[v] += noise
             spread[v] = slope
             spread_doubt[v] = ss
-            v += np.uint64(1)
 
 
 @kernel
@@ -302,8 +305,10 @@ def _sum_by_item(
     sums: Floats,
 ) -> None:
     for v in range(len(item)):
-        i = np.uint32(item[v])
-        sums[i, 0] += weight[v] * precision[v]
-        sums[i, 1] += weight[v] * shift[v]
-        sums[i, 2] += stiffness[v] * by_noise[v] * by_noise[v]
-        sums[i, 3] += stretch[v] * by_noise[v]
+        fetch_ahead(sums, item, v)
+        i, w, lever = np.uint32(item[v]), weight[v], by_noise[v]
+        a, b, c, d = w * precision[v], w * shift[v], stiffness[v] * lever**2, stretch[v] * lever
+        sums[i, 0] += a
+        sums[i, 1] += b
+        sums[i, 2] += c
+        sums[i, 3] += d
