@@ -32,6 +32,7 @@ EXPERIMENTS = {
     "none, bimodal": {"prior": "bimodal"},
     "none, polarising stars": {"levels": STARS, "polarising": 0.3, "popularity_sd": 1.2},
     "none, drift and fans": {"drift_sd": 1.0, "fans": 1.0},
+    "none, one of two worlds blind": {"worlds": 2, "blind_worlds": 1},
     "none, drift, one of two blind": {"drift_sd": 1.0, "worlds": 2, "blind_worlds": 1},
 }
 

@@ -47,6 +47,12 @@ def test_drift_and_fans_do_not_pass_for_herding():
     assert sum(bandwagon.measure_herding(log).herding for log in logs) <= 4
 
 
+def test_a_blind_world_does_not_pass_for_herding():
+    design = {"items": 40, "worlds": 2, "blind_worlds": 1, "drift_sd": 1}
+    made = (simulate_herded(seed=seed, **design) for seed in range(40))
+    assert sum(bandwagon.measure_herding(m.log, blind=m.blind).herding for m in made) <= 5
+
+
 def test_plug_in_maximises_equation_18():
     votes = simulate_herded(items=3, votes_per_item=800, worlds=100, herding="0.4,0.5").votes
     before = pl.col("rating").cum_count().over("item", "world") - 1

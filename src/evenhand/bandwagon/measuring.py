@@ -89,16 +89,29 @@ def by_contrast(seen: Sightings, stretch: Ints, stretches: int) -> tuple[Floats,
     vote = _less_cell_mean(seen.vote, cell, weight)
     shown = _less_cell_mean(np.where(seen.sighted, seen.shown, seen.vote), cell, weight)
     leverage = weight * seen.lead**2
-    strength = _sums(stretch, weight * seen.lead * shown, stretches)
-    strength[np.abs(strength) < _TINY] = _TINY
-    pull = _sums(stretch, weight * seen.lead * vote, stretches) / strength
+    spread = np.maximum(_sums(stretch, leverage, stretches), _TINY)
+    strength, response = (_sums(stretch, weight * seen.lead * x, stretches) for x in (shown, vote))
     # Residuals are taken about one pull for all, lest a stretch's luck narrow its own interval.
-    overall = np.clip(pull @ strength / max(strength.sum(), _TINY), 0, 1)
+    overall = np.clip(response.sum() / max(strength.sum(), _TINY), 0, 1)
     # Taking out its cell's mean shrinks a residual by its share of the cell.
     squares = (vote - overall * shown) ** 2 / (1 - weight / _sums(cell, weight)[cell])
     noise = _noise(stretch, leverage, squares, stretches)
-    spread = np.maximum(_sums(stretch, leverage, stretches), _TINY)
-    return 1 - pull, np.diag(strength**2 / (spread * noise))
+    position = _sums(stretch, weight * seen.position) / _sums(stretch, weight)
+    expected = _expected_strength(strength, spread, position)
+    pull = overall + (response - overall * strength) / expected
+    return 1 - pull, np.diag(expected**2 / (spread * noise))
+
+
+def _expected_strength(strength: Floats, spread: Floats, position: Floats) -> Floats:
+    """How well the lead foretells the average shown, as a smooth function of position.
+
+    A stretch's own figure shares its luck with the votes, above all with blind ones. Weighting by
+    it would favour the stretches that happen to look herded.
+    """
+    root = np.sqrt(spread)
+    basis = np.column_stack([np.ones(len(root)), 1 / position, np.log(position)]) * root[:, None]
+    expected = root * (basis @ np.linalg.lstsq(basis, strength / root)[0])
+    return np.where(np.abs(expected) < _TINY, _TINY, expected)
 
 
 def _noise(stretch: Ints, leverage: Floats, squares: Floats, stretches: int) -> Floats:

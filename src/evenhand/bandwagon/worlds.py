@@ -73,9 +73,11 @@ class Measurement:
     def summary(self) -> str:
         curve = self.curve
         (floor_low, floor_high), (decay_low, decay_high) = curve.floor_range, curve.decay_range
+        verdict = "Voters follow the average shown" if self.herding else "No herding is evident"
+        if self.herding and self.method != "contrast":
+            verdict += ", or else quality changed over time"
         return (
-            f"{'Voters follow the average shown' if self.herding else 'No herding is evident'}"
-            f" (p = {curve.p_value:.2g}; {self.method} method, {self.votes:,} votes on"
+            f"{verdict} (p = {curve.p_value:.2g}; {self.method} method, {self.votes:,} votes on"
             f" {self.items:,} items).\nλ = A + (1-A)·B^(i-1) with A = {curve.schedule.floor:.3f}"
             f" ({floor_low:.3f} to {floor_high:.3f}) and B = {curve.schedule.decay:.4f}"
             f" ({decay_low:.4f} to {decay_high:.4f}), at {self.confidence * 100:g}% confidence."
