@@ -120,6 +120,7 @@ def with_unusual_raters(kind: str, seed: int) -> tuple[pl.DataFrame, list[str]]:
         "harsh": quality - 2,
         "taste, half shared": (quality + np.sqrt(3) * own) / 2,
         "taste, none shared": own,
+        "taste, half opposed": (np.sqrt(3) * own - quality) / 2,
     }[kind]
     felt = np.where(unusual[planted.user], theirs[planted.item], quality[planted.item])
     noise = planted.polarisation[planted.item]
@@ -132,7 +133,7 @@ def print_accusations(logs: list[str], seeds: int) -> None:
     for name in logs:
         tables = votes_of(name), real_logs.LOGS[name].table()
         print_row(name, *(f"{distrusted(raters_of(table)):.1%}" for table in tables))
-    for kind in "harsh", "taste, half shared", "taste, none shared":
+    for kind in "harsh", "taste, half shared", "taste, none shared", "taste, half opposed":
         shares = []
         for seed in range(seeds):
             votes, users = with_unusual_raters(kind, seed)

@@ -4,6 +4,7 @@ import csv
 import io
 import os
 from collections.abc import Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from evenhand.arrays import Floats
 from evenhand.errors import EvenhandError
 from evenhand.options import FitOptions, names_in
 from evenhand.votes.addresses import is_database
-from evenhand.votes.decoding import as_utf8, unpacked
+from evenhand.votes.decoding import Opener, blocks_of, unpacked
 from evenhand.votes.ids import positions, spelled
 from evenhand.votes.roles import NAMES, key_of
 from evenhand.votes.sheet import listed, quoted, unreadable
@@ -107,9 +108,11 @@ def _users_in(place: str) -> pl.Series:
     """A table with a user column, or bare ids. The first of those would pass for a header."""
     if is_database(place) or place.lower().removesuffix(".gz").endswith(_NOT_LISTS):
         return read_side_table(place, "user")["user"]
+    is_packed = place.lower().endswith(".gz")
     try:
-        data = unpacked(place, Path(place).expanduser().read_bytes())
-        text = as_utf8(place, data, None)[0].decode()
+        opener: Opener = partial(io.BytesIO, Path(place).expanduser().read_bytes())
+        blocks, _ = blocks_of(place, unpacked(place, opener) if is_packed else opener, None)
+        text = b"".join(block.read() for block in blocks).decode()
         lines = io.StringIO(text.replace("\t", ",").replace(";", ","))
         rows = [row for row in csv.reader(lines, skipinitialspace=True) if row]
     except (OSError, csv.Error) as error:

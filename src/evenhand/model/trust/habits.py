@@ -36,6 +36,11 @@ def level_bins(n_levels: int) -> Ints:
     return np.rint(np.linspace(0, top, n_levels)).astype(np.uint8)
 
 
+def rows_between(starts: Ints, stops: Ints) -> Ints:
+    lengths = stops - starts
+    return np.arange(lengths.sum()) + np.repeat(stops - np.cumsum(lengths), lengths)  # type: ignore[no-any-return]
+
+
 def telling_rows(shard: Shard) -> Ints:
     """1 for one counted row of each named rater and item, else 0."""
     votes = shard.votes

@@ -1,20 +1,51 @@
 """Trust from a rater's own history."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from evenhand.arrays import Floats
+from evenhand.arrays import Floats, Ints
 from evenhand.model.parts import Parts
 from evenhand.model.shards import Shard
 from evenhand.model.trust.habits import Habits, habits_of
+from evenhand.model.trust.minority import Dissent, Minority
 from evenhand.model.trust.notes import Notes, Reason, stated_notes
 from evenhand.model.trust.population import HONEST, REASONS, Population
 from evenhand.model.trust.repeats import allowed_repeats, repeat_counts, trust_after_repeats
 
 _SAMPLE = 8000  # raters from whom the population is learned
 _SURE = 0.9  # a rater this likely to be honest keeps full trust
+_LEAST_DOUBTED = 0.002  # of the votes, before a minority is looked for
+
+
+class Charges(NamedTuple):
+    """The raters of a shard who are in doubt, or who follow quality only weakly."""
+
+    shard: Shard
+    who: Ints
+    doubt: Floats  # the trust that they would lose
+    reason: Ints
+
+    @classmethod
+    def of(cls, part: tuple[Shard, Habits], population: Population) -> Self:
+        shard, habits = part
+        kinds = population.kinds(habits)
+        some = np.flatnonzero((kinds[HONEST] < _SURE) | population.dissents(habits))
+        doubt = np.maximum(1 - kinds[HONEST, some] / np.float64(_SURE), 0)
+        return cls(shard, habits.rater[some], doubt, REASONS[1 + kinds[1:, some].argmax(axis=0)])
+
+    @property
+    def of_taste(self) -> Ints:
+        """The charges that taste could answer."""
+        return np.flatnonzero(self.reason != Reason.CONSTANT)
+
+    def dissent(self, items: Floats) -> Dissent:
+        return Dissent.of(self.shard, self.who[self.of_taste], self.doubt[self.of_taste], items)
+
+    def doubted_votes(self) -> tuple[float, int]:
+        votes = np.diff(self.shard.starts)[self.who] * self.doubt
+        return float(votes[self.of_taste].sum()), len(self.shard.level)
 
 
 @dataclass(frozen=True)
@@ -23,27 +54,32 @@ class Judge:
 
     n_levels: int
     population: Population
+    minority: Minority | None
     allowed_repeats: float
 
-    @classmethod
-    def of(
-        cls, shards: Parts[Shard], habits: Parts[Habits], n_levels: int, stated: Floats | None
-    ) -> Self:
-        each = -(-_SAMPLE // len(shards))
-        sample = Habits.joined(shards.beside(habits).collect(_sample, each, stated))
-        allowed = allowed_repeats(shards.total(repeat_counts))
-        return cls(n_levels, Population.of(sample, n_levels), allowed)
+    def notes(self, charges: Charges, items: Floats, stated: Floats | None) -> Notes:
+        shard, doubt = charges.shard, charges.doubt.copy()
+        if self.minority is not None:
+            innocent = self.minority.belonging(charges.dissent(items))
+            doubt[charges.of_taste] *= np.maximum(1 - innocent / _SURE, 0)
+        notes = stated_notes(shard, stated).lowered(charges.who, 1 - doubt, charges.reason)
+        repeaters, trust = trust_after_repeats(shard, self.allowed_repeats)
+        return notes.lowered(repeaters, trust, Reason.REPEAT_VOTING)
 
-    def notes(self, shard: Shard, habits: Habits, stated: Floats | None) -> Notes:
-        kinds = self.population.kinds(habits)
-        doubted = np.flatnonzero(kinds[HONEST] < _SURE)
-        kinds = kinds[:, doubted]
-        reason = REASONS[1 + kinds[1:].argmax(axis=0)]
-        notes = stated_notes(shard, stated)
-        notes = notes.lowered(habits.rater[doubted], kinds[HONEST] / _SURE, reason)
-        return notes.lowered(
-            *trust_after_repeats(shard, self.allowed_repeats), Reason.REPEAT_VOTING
-        )
+
+def hearing(
+    shards: Parts[Shard], items: Floats, n_levels: int, stated: Floats | None
+) -> tuple[Judge, Parts[Charges]]:
+    """Learn how to judge this log. `items` is `Items.for_sweep()`."""
+    histories = shards.beside(shards.map(habits_of, items, n_levels))
+    sample = Habits.joined(histories.collect(_sample, _SAMPLE // len(shards) + 1, stated))
+    population = Population.of(sample, n_levels)
+    charges, minority = histories.map(Charges.of, population), None
+    doubted, votes = charges.total(Charges.doubted_votes)
+    if doubted > _LEAST_DOUBTED * votes:
+        minority = Minority.among(charges.map(Charges.dissent, items), len(items))
+    allowed = allowed_repeats(shards.total(repeat_counts))
+    return Judge(n_levels, population, minority, allowed), charges
 
 
 def _sample(part: tuple[Shard, Habits], most: int, stated: Floats | None) -> Habits:
@@ -65,7 +101,8 @@ def rejudged(shard: Shard, judge: Judge | None, items: Floats, stated: Floats | 
     if judge is None:
         notes = stated_notes(shard, stated)
     else:
-        notes = judge.notes(shard, habits_of(shard, items, judge.n_levels), stated)
+        charges = Charges.of((shard, habits_of(shard, items, judge.n_levels)), judge.population)
+        notes = judge.notes(charges, items, stated)
     members = np.flatnonzero(before.ring)
     notes = notes.lowered(members, before.trust[members], Reason.RING)
     return notes._replace(ring=before.ring).written_to(shard)

@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from evenhand.arrays import Floats, Ints
+from evenhand.arrays import Bools, Floats, Ints
 from evenhand.model.trust.habits import MOST_COUNT, Habits, level_bins
 from evenhand.model.trust.notes import Reason
 
@@ -22,9 +22,10 @@ HONEST, CONSTANT, REVERSED = 0, 4, 5
 
 _BANDS = 8  # of activity, each twice the last: fake accounts tend to be alike in size
 _LEAST_SHARE = 0.001  # of each dishonest kind
-_HONEST_RATERS = 5.0  # added to each band
+_HONEST_RATERS = 10.0  # added to each band
 # A kind grows only if it explains its members this much better than honesty does.
-_BENEFIT_OF_DOUBT = 2.0
+_BENEFIT_OF_DOUBT = 1.5
+_MISFIT = 0.1  # a share well below this may be honest oddity, and is marked down
 # Honest histograms are like the crowd's, loosely like it, or anything at all.
 _HISTOGRAM_SHARES = np.array([[0.85], [0.1], [0.05]], np.float32)
 _ODD_LOOSENESS = 4.0
@@ -61,11 +62,16 @@ class Population:
                 raters[HONEST] += _HONEST_RATERS
                 found = replace(found, shares=np.maximum(_normalised(raters), _LEAST_SHARE))
             honest = kinds[HONEST]
-        return found
+        shares = found.shares**2 / (found.shares + _MISFIT)
+        return replace(found, shares=np.maximum(shares, _LEAST_SHARE))
 
     def kinds(self, habits: Habits) -> Floats:
         """(kinds, raters): the probability that each rater is of each kind."""
         return _normalised(self.likelihoods(habits) * self.shares.take(_band(habits), axis=1))
+
+    def dissents(self, habits: Habits) -> Bools:
+        """Who follows quality less than half as well as is usual."""
+        return habits.agreement < self._expected_agreement(habits)[0] / 2
 
     def likelihoods(self, habits: Habits) -> Floats:
         """(kinds, raters), up to a factor for each rater."""

@@ -10,6 +10,7 @@ from evenhand.arrays import Floats, Ints
 from evenhand.model.parts import Parts
 from evenhand.model.shards import Shard
 from evenhand.model.trust.ballots import IGNORED, Ballots, Side, Totals, count_zones
+from evenhand.model.trust.habits import rows_between
 from evenhand.model.trust.notes import Notes, Reason
 from evenhand.model.trust.ring_search import LEAST_ITEMS, Graph, Search, graph_of
 from evenhand.model.trust.ring_trial import LEAST_FILL, Rows, Verdict, usual_rates, verdict_on
@@ -93,7 +94,7 @@ def _case(suspects: Ints, histories: _Histories, totals: Totals) -> _Case:
 
 def _histories(ballots: Ballots, users: Ints, side: Side) -> _Histories:
     shard, who = ballots.shard, np.flatnonzero(np.isin(ballots.user, users))
-    rows = _ranges(shard.starts[who], shard.starts[who + 1])
+    rows = rows_between(shard.starts[who], shard.starts[who + 1])
     rows = rows[ballots.zone[rows] != IGNORED]
     user = ballots.user[np.searchsorted(shard.starts, rows, "right") - 1]
     return _Histories(user, shard.votes.item[rows], side.hits(ballots.zone[rows]))
@@ -107,7 +108,7 @@ def _rows_on(ballots: Ballots, items: Ints, totals: Totals) -> Rows:
     rows = np.flatnonzero(wanted[votes.item] & counts)
     rater = np.searchsorted(shard.starts, rows, "right") - 1
     who, place = np.unique(rater, return_inverse=True)
-    theirs = _ranges(shard.starts[who], shard.starts[who + 1])
+    theirs = rows_between(shard.starts[who], shard.starts[who + 1])
     owner = np.repeat(np.arange(len(who)), np.diff(shard.starts)[who])
     columns = counts[theirs], hit[theirs], usual_rates(totals, votes.item[theirs]) * counts[theirs]
     habits = (np.bincount(owner, column)[place] for column in columns)
@@ -126,13 +127,8 @@ def _sorted(parts: list[_Table]) -> _Table:
 
 
 def _among(table: _Table, keys: Ints) -> _Table:
-    rows = _ranges(np.searchsorted(table[0], keys), np.searchsorted(table[0], keys, "right"))
+    rows = rows_between(np.searchsorted(table[0], keys), np.searchsorted(table[0], keys, "right"))
     return table._make(column[rows] for column in table)
-
-
-def _ranges(starts: Ints, stops: Ints) -> Ints:
-    lengths = stops - starts
-    return np.arange(lengths.sum()) + np.repeat(stops - np.cumsum(lengths), lengths)  # type: ignore[no-any-return]
 
 
 def _distinct(verdicts: list[Verdict]) -> list[Verdict]:

@@ -11,8 +11,7 @@ from evenhand.model.shards import Shard
 from evenhand.model.solver import Model
 from evenhand.model.stages import Survey
 from evenhand.model.trust.finding import Ring, TrustFinding
-from evenhand.model.trust.habits import Habits, habits_of
-from evenhand.model.trust.judge import Judge
+from evenhand.model.trust.judge import Charges, Judge, hearing
 from evenhand.model.trust.notes import DISTRUSTED, Notes, Reason, stated_notes
 from evenhand.model.trust.rings import find_rings, with_rings
 
@@ -46,18 +45,17 @@ def _as_stated(shard: Shard, stated: Floats | None) -> Shard:
 
 def _judged(model: Model, stated: Floats | None) -> tuple[Model, Judge, float]:
     """Also returns the share of the weight whose trust has changed."""
-    n_levels = len(model.scale.levels)
-    habits = model.shards.map(habits_of, model.items.for_sweep(), n_levels)
-    judge = Judge.of(model.shards, habits, n_levels, stated)
-    shards, (moved, weight) = model.shards.beside(habits).advance(_judged_shard, judge, stated)
+    items = model.items.for_sweep()
+    judge, charges = hearing(model.shards, items, len(model.scale.levels), stated)
+    shards, (moved, weight) = charges.advance(_judged_shard, judge, items, stated)
     return replace(model, shards=shards), judge, moved / max(weight, 1e-9)
 
 
 def _judged_shard(
-    part: tuple[Shard, Habits], judge: Judge, stated: Floats | None
+    charges: Charges, judge: Judge, items: Floats, stated: Floats | None
 ) -> tuple[Shard, tuple[float, float]]:
-    shard, habits = part
-    notes, weight = judge.notes(shard, habits, stated), shard.per_rater(shard.stated_weight)
+    shard = charges.shard
+    notes, weight = judge.notes(charges, items, stated), shard.per_rater(shard.stated_weight)
     moved = np.sum(weight * np.abs(notes.trust - Notes.of(shard).trust))
     return notes.written_to(shard), (float(moved), float(weight.sum()))
 
