@@ -65,7 +65,7 @@ def _on_the_mean(bands: Bands) -> Iterator[Claim]:
         ("inconsistent", INCONSISTENT, "levels off"),
     ):
         band = bands[name, "mean"]
-        middle = np.searchsorted(band.n, np.sqrt(most))
+        middle = int(np.searchsorted(band.n, np.sqrt(most)))
         sd = np.sqrt(theory.mean_variance(schedule, P, band.n[[middle, -1]]))
         yield Claim(
             f"Mean's sd at {most:,} votes over that at {band.n[middle]:,}: {name}",
@@ -100,7 +100,7 @@ def _on_the_corrections(bands: Bands) -> Iterator[Claim]:
         )
         return " / ".join(f"{np.sqrt(variance / mean):.2f}" for variance in affine) + " (sd)"
 
-    hundred = int(min(np.searchsorted(n, 100), len(n) - 1))
+    hundred = min(int(np.searchsorted(n, 100)), len(n) - 1)
     for setting, true, assumed, stop, words in (
         ("weak", "weak", "weak", hundred, "no clear gain"),
         ("weak", "weak", "weak", -1, "no clear gain"),

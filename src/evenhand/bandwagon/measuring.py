@@ -13,6 +13,7 @@ from scipy import optimize, sparse
 
 from evenhand.arrays import Bools, Floats, Ints
 from evenhand.bandwagon import likelihood
+from evenhand.methods.moments import sum_by
 
 _PRIOR_VOTES = 10  # that a stretch borrows from the others when its noise is estimated
 _TINY = 1e-12
@@ -43,10 +44,6 @@ class Sightings:
         return type(self)(**{name: values[keep] for name, values in vars(self).items()})
 
 
-def _sums(group: Ints, values: Floats, groups: int = 0) -> Floats:
-    return np.bincount(group, values, groups)
-
-
 def contrasted(seen: Sightings) -> Sightings:
     """The votes that can be set against another world's, with their `cell` and `lead`.
 
@@ -70,14 +67,14 @@ def contrasted(seen: Sightings) -> Sightings:
     opening = seen.average[enters][np.cumsum(enters) - 1]
     lead = _less_cell_mean(opening, cell, seen.weight)
     say = seen.weight * seen.sighted * (lead**2 + _TINY)
-    total = _sums(cell, say)[cell]
-    position = _sums(cell, say * seen.position)[cell] / np.where(total > 0, total, 1)
+    total = sum_by(cell, say)[cell]
+    position = sum_by(cell, say * seen.position)[cell] / np.where(total > 0, total, 1)
     seen = replace(seen, position=np.rint(position).astype(np.int64), cell=cell, lead=lead)
     return seen.take((total > 0) & (np.bincount(cell, enters)[cell] > 1))
 
 
 def _less_cell_mean(values: Floats, cell: Ints, weight: Floats) -> Floats:
-    return values - _sums(cell, weight * values)[cell] / _sums(cell, weight)[cell]
+    return values - sum_by(cell, weight * values)[cell] / sum_by(cell, weight)[cell]
 
 
 def by_contrast(seen: Sightings, stretch: Ints, stretches: int) -> tuple[Floats, Floats]:
@@ -89,14 +86,14 @@ def by_contrast(seen: Sightings, stretch: Ints, stretches: int) -> tuple[Floats,
     vote = _less_cell_mean(seen.vote, cell, weight)
     shown = _less_cell_mean(np.where(seen.sighted, seen.shown, seen.vote), cell, weight)
     leverage = weight * seen.lead**2
-    spread = np.maximum(_sums(stretch, leverage, stretches), _TINY)
-    strength, response = (_sums(stretch, weight * seen.lead * x, stretches) for x in (shown, vote))
+    spread = np.maximum(sum_by(stretch, leverage, stretches), _TINY)
+    strength, response = (sum_by(stretch, weight * seen.lead * x, stretches) for x in (shown, vote))
     # Residuals are taken about one pull for all, lest a stretch's luck narrow its own interval.
     overall = np.clip(response.sum() / max(strength.sum(), _TINY), 0, 1)
     # Taking out its cell's mean shrinks a residual by its share of the cell.
-    squares = (vote - overall * shown) ** 2 / (1 - weight / _sums(cell, weight)[cell])
+    squares = (vote - overall * shown) ** 2 / (1 - weight / sum_by(cell, weight)[cell])
     noise = _noise(stretch, leverage, squares, stretches)
-    position = _sums(stretch, weight * seen.position) / _sums(stretch, weight)
+    position = sum_by(stretch, weight * seen.position) / sum_by(stretch, weight)
     expected = _expected_strength(strength, spread, position)
     pull = overall + (response - overall * strength) / expected
     return 1 - pull, np.diag(expected**2 / (spread * noise))
@@ -119,9 +116,9 @@ def _noise(stretch: Ints, leverage: Floats, squares: Floats, stretches: int) -> 
 
     Where few votes decide it, theirs is too rough, so it leans on that of all stretches.
     """
-    total = np.maximum(_sums(stretch, leverage, stretches), _TINY)
-    own = _sums(stretch, leverage * squares, stretches) / total
-    votes = total**2 / np.maximum(_sums(stretch, leverage**2, stretches), _TINY)
+    total = np.maximum(sum_by(stretch, leverage, stretches), _TINY)
+    own = sum_by(stretch, leverage * squares, stretches) / total
+    votes = total**2 / np.maximum(sum_by(stretch, leverage**2, stretches), _TINY)
     overall = own @ votes / max(votes.sum(), _TINY)
     noise = (votes * own + _PRIOR_VOTES * overall) / (votes + _PRIOR_VOTES)
     # One vote's worth of the largest possible noise, lest unanimous votes claim certainty.
@@ -130,8 +127,8 @@ def _noise(stretch: Ints, leverage: Floats, squares: Floats, stretches: int) -> 
 
 def with_p_plugged_in(seen: Sightings, stretch: Ints, stretches: int) -> tuple[Floats, Floats]:
     """Equation 18, with the mean of all an item's votes for its p, and λ within [0, 1]."""
-    p = _sums(seen.item, seen.weight * seen.vote)[seen.item]
-    gap = p / _sums(seen.item, seen.weight)[seen.item] - seen.shown
+    p = sum_by(seen.item, seen.weight * seen.vote)[seen.item]
+    gap = p / sum_by(seen.item, seen.weight)[seen.item] - seen.shown
     rows = np.flatnonzero((stretch >= 0) & (np.abs(gap) > 1e-6))
     rows = rows[np.argsort(stretch[rows], kind="stable")]
     vote, shown, weight = seen.vote[rows], seen.shown[rows], seen.weight[rows]
@@ -144,7 +141,7 @@ def with_p_plugged_in(seen: Sightings, stretch: Ints, stretches: int) -> tuple[F
     variance = expected * (1 - expected)
     leverage = weight * gap**2 / variance
     noise = _noise(stretch, leverage, (vote - expected) ** 2 / variance, stretches)
-    return lambdas, np.diag(_sums(stretch, leverage, stretches) / noise)
+    return lambdas, np.diag(sum_by(stretch, leverage, stretches) / noise)
 
 
 def with_p_integrated(seen: Sightings, stretch: Ints, stretches: int) -> tuple[Floats, Floats]:
@@ -200,7 +197,7 @@ class _MixedModel:
             for x in (1.0, step, shown)
         )
         self.votes, self.steps2, self.cross, self.shown2 = (
-            _sums(group, weight * x, groups) for x in (1.0, step**2, step * shown, shown**2)
+            sum_by(group, weight * x, groups) for x in (1.0, step**2, step * shown, shown**2)
         )
 
     def _unpack(self, parameters: Floats) -> tuple[Floats, Floats, float]:
@@ -231,8 +228,8 @@ class _MixedModel:
         mean, variance, cost, by_width = self.qualities(parameters)
         # Each stretch's noise borrows a little from the votes' overall variance, which is 1.
         votes, squares = self.votes + 1, self.steps2 + 1
-        cost += sharp @ (squares + 2 * lambdas * self.cross + lambdas**2 * self.shown2) / 2
-        cost -= votes @ np.log(sharp) / 2
+        cost += float(sharp @ (squares + 2 * lambdas * self.cross + lambdas**2 * self.shown2)) / 2
+        cost -= float(votes @ np.log(sharp)) / 2
         # The gradient is that of the squared residuals, expected under the posterior of p.
         gaps2 = self.shown2 - 2 * (mean @ self.shown) + (mean**2 + variance) @ self.count
         along = mean @ self.step - self.cross

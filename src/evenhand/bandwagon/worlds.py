@@ -238,7 +238,7 @@ def _stretches(position: Ints, weight: Floats, pooled: bool) -> Ints:
         if pooled or len(chosen) > _MOST_POSITIONS:
             needed = _LEAST_VOTES
             later = np.searchsorted(places, int(places[last] * _GROWTH))
-            step = int(max(step, later, np.searchsorted(earlier, earlier[last] + needed)))
+            step = max(step, int(later), int(np.searchsorted(earlier, earlier[last] + needed)))
         if step >= len(places) or earlier[-1] - earlier[step] < needed:
             return places[chosen]
         chosen.append(step)

@@ -149,7 +149,8 @@ def simulate(
 def _herded(knobs: Knobs, seed: int) -> tuple[str, dict[str, "pl.DataFrame"]]:
     from evenhand.simulate import HerdedDesign, simulate_herded
 
-    given = {"herding": "weak"} | knobs.given_for(HerdedDesign, "needs --site")
+    given = knobs.given_for(HerdedDesign, "needs --site")
+    given.setdefault("herding", "weak")
     made = simulate_herded(HerdedDesign(**given), seed=seed)
     description = f"with herding {given['herding']}"
     if made.design.worlds > 1:

@@ -60,7 +60,7 @@ def compare_on_hidden(
     ordered = [name for name in methods if name in METHODS and METHODS[name].undoes_herding]
     reason = "Hidden votes carry the herding, so undoing it can only be judged with --truth."
     if rounds is None:
-        tested = np.sum(np.bincount(log.votes.item, log.votes.counted()) >= hiding.enough)
+        tested = int(np.sum(np.bincount(log.votes.item, log.votes.counted()) >= hiding.enough))
         rounds = min(math.ceil(_AMPLE_TRIALS / max(tested, 1)), _MOST_ROUNDS)
         rounds = min(rounds, math.ceil(_VOTES_PER_RUN / len(log.votes)))
     rng = np.random.default_rng(seed)

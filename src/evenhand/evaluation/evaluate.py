@@ -35,7 +35,7 @@ class Evaluation:
         for comparison in self.comparisons:
             aspect = {} if comparison.aspect is None else {"aspect": comparison.aspect}
             for standing in comparison.standings:
-                row = aspect | asdict(standing)
+                row: dict[str, Any] = aspect | asdict(standing)
                 for name in ("gain_over_mean", "model_gain"):
                     span = row.pop(name) or {}
                     row[name] = span.get("value")

@@ -66,6 +66,5 @@ def votes_to_match(squares: Floats, mean: Floats, floor: Floats, confidence: flo
 def _reach(influence: Floats, confidence: float) -> float:
     """Half the width of the t interval for an average."""
     items = len(influence)
-    return (
-        float(special.stdtrit(items - 1, (1 + confidence) / 2) * influence.std(ddof=1)) / items**0.5
-    )
+    t = special.stdtrit(items - 1, (1 + confidence) / 2)
+    return float(t * influence.std(ddof=1) / items**0.5)

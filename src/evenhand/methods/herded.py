@@ -16,7 +16,7 @@ from evenhand.bandwagon.schedules import Schedule
 from evenhand.errors import EvenhandError
 from evenhand.estimates import Estimates
 from evenhand.methods.averages import normal_reach
-from evenhand.methods.moments import item_moments, mass, ratio
+from evenhand.methods.moments import item_moments, mass, ratio, sum_by
 from evenhand.votes.history import history
 from evenhand.votes.table import VoteLog
 
@@ -38,7 +38,7 @@ class _Swayed:
     items: int
 
     def total(self, values: Floats) -> Floats:
-        return np.bincount(self.item, values, self.items)
+        return sum_by(self.item, values, self.items)
 
 
 def affine(log: VoteLog, confidence: float, schedule: Schedule) -> Estimates:
@@ -82,7 +82,8 @@ def mle(log: VoteLog, confidence: float, schedule: Schedule) -> Estimates:
     item = np.broadcast_to(votes.item[:, None], cast.shape)[cast]
     groups = (offsets[cast], weights[cast], np.searchsorted(item, np.arange(votes.items + 1)))
     score = likelihood.peaks_by_group(*groups)
-    unit = ratio(*(votes.total(m * votes.kept**2) for m in (votes.squared_mass, votes.mass)), 1)
+    told = votes.kept**2
+    unit = ratio(votes.total(votes.squared_mass * told), votes.total(votes.mass * told), 1)
     drops = normal_reach(confidence) ** 2 / 2 * _dispersion(votes, score) * unit
     return _on_scale(log, score, *likelihood.bounds_by_group(*groups, score, drops))
 

@@ -15,7 +15,7 @@ def long_tail(items: int, average: float, log_sd: float, rng: np.random.Generato
     popularity = np.cumsum(rng.lognormal(0, log_sd, items))
     spare = round(items * average) - items
     reached = np.rint(popularity / popularity[-1] * spare).astype(np.int64)
-    return 1 + np.diff(reached, prepend=0)
+    return np.asarray(1 + np.diff(reached, prepend=0))
 
 
 def choose_raters(counts: Ints, activity: Floats, rng: np.random.Generator) -> tuple[Ints, Ints]:

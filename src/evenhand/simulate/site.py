@@ -97,7 +97,7 @@ def _pair(design: SiteDesign, rng: np.random.Generator) -> tuple[Ints, Ints, Int
     """Item and rater codes by vote, in random order, and the panel of each rater who voted."""
     wanted, panels = np.asarray(design.votes_per_item), design.panels
     if wanted.ndim:
-        counts = wanted.astype(np.int64)
+        counts: Ints = wanted.astype(np.int64)
     else:
         counts = long_tail(design.items, float(wanted), design.popularity_sd, rng)
     if design.one_vote_each:
