@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from functools import lru_cache
 
 _MISSING = """na|n/a|n.a|#n/a|#na|<na>|nan|nat|null|none|nil|\\n|-|--|–|—|?|missing|unrated|\
@@ -59,6 +59,7 @@ _SPELLINGS = (
     re.compile(rf"(?P<value>{_NUMBER}) ?(?:/|out of|of) ?(?P<top>{_NUMBER})(?: stars?)?"),
     re.compile(rf"(?P<value>{_NUMBER})[ _-]?(?:stars?|points?|pts|%|[★⭐*])?"),
     re.compile(rf"(?P<value>{_NUMBER})(?: ?[-–=:.)] ?| \(| )(?P<label>[^\W\d]\D*)"),  # 5 - Good
+    re.compile(rf"(?P<value>{_NUMBER}): (?P<label>[^\W\d].*)"),  # 8: Top 50% of papers
     re.compile(rf"(?P<label>[^\W\d]\D*)\((?P<value>{_NUMBER})\)"),  # Good (5)
 )
 
@@ -95,6 +96,14 @@ def number_in(answer: str) -> tuple[str, float | None] | None:
 @lru_cache(maxsize=4096)
 def is_answer(cell: str) -> bool:
     return len(cell) < 100 and (plain(cell) in _WORDS or number_in(cell) is not None)
+
+
+def stated_words(scale: object) -> set[str]:
+    """The answers that `--scale` lists."""
+    if isinstance(scale, Mapping):
+        return set().union(*map(stated_words, scale.values()))
+    parts = scale if isinstance(scale, list | tuple) else re.split("[,<;=]", str(scale))
+    return {plain(str(part)) for part in parts} - {"", "none"}
 
 
 def word_scale_of(words: Collection[str]) -> WordScale | None:

@@ -31,6 +31,8 @@ def as_text(cells: pl.Expr, kind: pl.DataType) -> pl.Expr:
         return parts.list.eval(inner).list.join("|")
     if isinstance(kind, pl.Struct):
         return cells.struct.json_encode()
+    if kind == pl.Duration:
+        return (cells.dt.total_microseconds() / 1e6).cast(pl.String)
     if kind == pl.Binary:
         return cells.bin.encode("hex")
     return cells.cast(pl.String)
@@ -76,7 +78,7 @@ def _decimal_mark(text: pl.Series, where: Where, whole: bool) -> str:
         return "point"
     # 1,234 may be a count and 1.234 a weight, as in English. The other way round, ask.
     unusual = doubtful & text.str.contains("." if whole else ",", literal=True)
-    if clear.str.contains(r"^[1-9]\d\d$").any() and not (clear == "100").all():  # 950 and 1.050
+    if not whole and (clear.str.contains(r"^[1-9]\d\d$") & (clear != "100")).any():  # 950, 1.050
         unusual = doubtful
     if unusual.any():
         row = unusual.arg_true()[0]

@@ -4,7 +4,6 @@ import csv
 import io
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
@@ -144,22 +143,24 @@ class _Fields:
         ).with_row_index(LINE, offset=line)
         if not has_quotes:
             return frame
-        with suppress(pl.exceptions.PolarsError):
-            if _is_well_quoted(data, self.mark):
-                return _with_true_lines(frame, line_ends(data) + (data[-1:] != b"\n"))
-        return self._typed_by_hand(data.decode(), line)
+        lines = line_ends(data) + (data[-1:] != b"\n")
+        is_well_quoted = _is_well_quoted(data, self.mark)
+        if is_well_quoted and frame.select(pl.len()).collect().item() == lines:
+            return frame
+        # Tab-separated files often quote nothing. Then every line is a whole row, and a review
+        # that opens with a quote must not swallow the lines below it.
+        if self.mark == "\t" and data.count(b"\t") == lines * (len(self.names) - 2):
+            return replace(self, has_quotes=False).frame(data, line)
+        if not is_well_quoted:
+            return self._typed_by_hand(data.decode(), line)
+        within = pl.sum_horizontal(pl.exclude(LINE).str.count_matches("\n", literal=True))
+        return frame.with_columns(pl.col(LINE) + within.cum_sum() - within).collect().lazy()
 
     def _typed_by_hand(self, text: str, first_line: int) -> pl.LazyFrame:
         """The slow way, which allows 12" pizza and a space beside a quote, and names bad lines."""
         if self.mark != " ":
             text = re.sub(rf'(?m)" +(?={re.escape(self.mark)}|$)', '"', text)
-        try:
-            rows = list(self.rows(text, first_line, strict=True))
-        except EvenhandError:
-            if self.mark != "\t":
-                raise
-            # Tab-separated files often quote nothing, and then a field may open with a quote.
-            rows = list(replace(self, has_quotes=False).rows(text, first_line, strict=True))
+        rows = list(self.rows(text, first_line, strict=True))
         columns = {
             name: [(cells[k] or None) if k < len(cells) else None for _, cells in rows]
             for k, name in enumerate(self.names)
@@ -174,11 +175,3 @@ def _is_well_quoted(data: bytes, mark: str) -> bool:
     field = f'(?:"(?:[^"]|"")*"|{bare})'
     whole = f"\\A{field}(?:[\\n\\x{ord(mark):02x}]{field})*\\z"
     return bool(pl.Series([data]).cast(pl.String).str.contains(whole).item())
-
-
-def _with_true_lines(frame: pl.LazyFrame, lines: int) -> pl.LazyFrame:
-    """Allow for line ends within quotes."""
-    if frame.select(pl.len()).collect().item() == lines:
-        return frame
-    within = pl.sum_horizontal(pl.exclude(LINE).str.count_matches("\n", literal=True))
-    return frame.with_columns(pl.col(LINE) + within.cum_sum() - within).collect().lazy()

@@ -81,6 +81,8 @@ def sentences(log: VoteLog) -> list[str]:
         fate, _, reason = note.kind.partition(": ")
         example = f" (first at {note.examples[0]})" if note.examples else ""
         said.append(f"{_many(note.count, 'row')} {fate}: {reason}{example}.")
+    if any(note.kind.startswith(("replaced", "shared")) for note in log.reading.notes):
+        said.append("If the repeats are deliberate, --keep-repeats counts them all.")
     return said
 
 

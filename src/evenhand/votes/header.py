@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from evenhand.errors import EvenhandError
-from evenhand.votes.answers import is_answer, is_missing
+from evenhand.votes.answers import is_answer, is_missing, plain, stated_words
 from evenhand.votes.options import ReadOptions
 from evenhand.votes.roles import ALL_NAMES, NAMES, key_of, stated_columns
 from evenhand.votes.sheet import LINE, Sheet
@@ -44,7 +44,13 @@ def find_header(source: str, rows: Sequence[Row], options: ReadOptions) -> Heade
         raise EvenhandError(f"{source} is empty.")
     start = _first_table_row(rows, filled, options)
     below = [rows[k] for k in filled if k > start]
-    is_named = names_columns(rows[start], options) or _is_header(rows[start], below)
+    is_vote = "=" not in str(options.scale) and plain(rows[start][-1]) in stated_words(
+        options.scale
+    )
+    is_vote &= options.layout != "histogram"
+    is_named = names_columns(rows[start], options) or (
+        _is_header(rows[start], below) and not is_vote
+    )
     titles = filled.index(start)
     assumptions = (f"{source}: {titles} row(s) above the table were passed over.",) * (titles > 0)
     if is_named:

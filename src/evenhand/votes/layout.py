@@ -141,6 +141,7 @@ def _more_ratings(sheet: Sheet, names: list[str], main: str | None) -> list[str]
         if name != main
         and marks & (words := set(words_of(name)))
         and not words & _NOT_A_VOTE
+        and not any(map(str.isdecimal, words))  # "5 stars" counts votes, "rating 2" is a rater
         and not (main and key_of(name.partition(".")[0]) in NAMES["item"] + NAMES["user"])
         and not (main and words & {*NAMES["item"], *NAMES["user"]} - {"place", "product"})
         and holds_answers(sheet.sample[name])
@@ -220,7 +221,16 @@ def long_form(sheet: Sheet, plan: Plan) -> Arranged:
             f"Each of the columns {listed(plan.ratings)} was taken as an aspect. "
             "--columns rating=NAME reads only one."
         )
-    return Arranged(votes, columns, tuple(assumptions))
+    return Arranged(votes, columns, tuple(assumptions), _own_order(sheet, plan.ratings))
+
+
+def _own_order(sheet: Sheet, ratings: list[str]) -> list[str] | None:
+    """An Enum lists its words in order, unless they are ones whose order is known."""
+    kind, *others = {sheet.schema[name] for name in ratings}
+    if others or not isinstance(kind, pl.Enum):
+        return None
+    words = [word for word in kind.categories if not is_missing(word)]
+    return None if all(map(is_answer, words)) else words
 
 
 def stacked(sheet: Sheet, carried: list[pl.Expr], labels: dict[str, str], role: str) -> Sheet:
@@ -239,18 +249,23 @@ def stacked(sheet: Sheet, carried: list[pl.Expr], labels: dict[str, str], role: 
 
 
 def _personal_export(sheet: Sheet) -> Arranged | None:
-    """Goodreads and Letterboxd give each person a file, and their own meaning to 0."""
+    """Goodreads, Letterboxd and IMDb give each person a file, and their own meaning to 0."""
     name = {key_of(name): name for name in sheet.names}
 
     def text(key: str) -> pl.Expr:
         return as_text(column(name[key]), sheet.schema[name[key]]).replace("", None)
 
+    scale: tuple[float, float]
+    dates: tuple[str, ...]
     if {"bookid", "myrating"} <= name.keys():
         site, scale, dates = "Goodreads", (1, 5), ("dateread", "dateadded")
         roles = {"item": "bookid", "rating": "myrating", "title": "title"}
     elif {"letterboxduri", "name", "year", "rating"} <= name.keys():
-        site, scale, dates = "Letterboxd", (0.5, 5), ("watcheddate", "date")  # type: ignore[assignment]
+        site, scale, dates = "Letterboxd", (0.5, 5), ("watcheddate", "date")
         roles = {"item": "name", "rating": "rating"}
+    elif {"const", "yourrating"} <= name.keys():
+        site, scale, dates = "IMDb", (1, 10), ("daterated",)
+        roles = {"item": "const", "rating": "yourrating", "title": "title", "genre": "genres"}
     else:
         return None
     columns = {role: name[key] for role, key in roles.items() if key in name}
@@ -263,5 +278,5 @@ def _personal_export(sheet: Sheet) -> Arranged | None:
         mended.append(pl.coalesce(map(text, times)).alias(columns["time"]))
     carried = role_columns(sheet, columns)
     votes = sheet.changed(lambda rows: rows.with_columns(mended).select(carried))
-    said = f"This is a {site} export: each file is one rater, and 0 means unrated."
+    said = f"This is an export from {site}: each file is one rater, and 0 means unrated."
     return Arranged(votes, columns, (said,), scale, is_one_rater=True)

@@ -1,5 +1,6 @@
 """What the user may say about the input. This module stays light: `--help` imports it."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -11,6 +12,7 @@ from evenhand.options import names_in
 LAYOUTS = ("auto", "long", "survey", "matrix", "histogram")
 DATE_ORDERS = ("auto", "day-first", "month-first")
 
+_LASTING = "columns scale layout missing user_from_file separator encoding decimal dates"
 _MAY_START_WITH_MINUS = Parameter(allow_leading_hyphen=True)
 
 
@@ -75,6 +77,21 @@ class ReadOptions:
         check_choice("layout", self.layout, LAYOUTS)
         check_choice("decimal mark", self.decimal, ("auto", "point", "comma"))
         check_choice("order of dates", self.dates, DATE_ORDERS)
+
+    def lasting(self) -> dict[str, Any]:
+        """What was set that holds for any batch of the same log, ready for JSON."""
+        given = {name: _for_json(getattr(self, name)) for name in _LASTING.split()}
+        return {n: value for n, value in given.items() if value != _for_json(getattr(DEFAULTS, n))}
+
+
+def _for_json(value: Any) -> Any:
+    if isinstance(value, str | bool | None):
+        return value
+    if isinstance(value, Mapping):
+        return {str(key): _for_json(inner) for key, inner in value.items()}
+    if hasattr(value, "levels"):  # a Scale
+        value = value.labels or value.levels
+    return list(map(_for_json, value)) if isinstance(value, Iterable) else str(value)
 
 
 DEFAULTS = ReadOptions()

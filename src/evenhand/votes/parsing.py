@@ -33,7 +33,7 @@ _TOTALS = [
     for case in (str.lower, str.upper, str.title, str.capitalize)
     for end in ("", ":")
 ]
-_ROUNDED = r"^\d[.,]\d{1,5}E\+\d\d$"
+_ROUNDED = r"^\d[.,]\d+[Ee]\+\d\d$"
 _EXAMPLES = 3
 _LARGEST = 1e15  # of a weight or count: sums of them must stay finite as float32
 
@@ -147,6 +147,9 @@ def _raters_of(files: list[str]) -> list[str]:
 
 def _compact(sheet: Sheet, piece: Piece) -> _Compact:
     table = sheet.collect(piece())
+    for role, kind in table.schema.items():
+        if kind == pl.Object:
+            raise EvenhandError(f"The {role} column of {sheet.name} holds objects. Make it text.")
     labels, tables, surplus = {}, {}, np.zeros(0, np.uint32)
     for cells in table:
         role = cells.name
@@ -203,7 +206,7 @@ def _labels_of(role: str, pieces: list[_Compact], parsed: Parsed) -> Labels:
         row = int(labels.where(rounded).argmax())
         raise EvenhandError(
             f"{parsed.place(row)}: the {role} {quoted(names[int(labels.codes[row])])} is a "
-            "long id that a spreadsheet has rounded. Export it again with ids as text."
+            "long id that was rounded as a number. Export it again with ids as text."
         )
     return labels.renamed(names)
 

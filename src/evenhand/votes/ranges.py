@@ -76,8 +76,9 @@ def stray_value(values: Floats, votes: Ints) -> Ints | None:
             return np.flatnonzero(beyond)
     negative = values < 0
     rest = values[~negative]
-    if len(np.unique(values[negative])) == 1 and votes[negative].sum() <= few and len(rest) > 2:
-        is_cut_off = rest.min() >= 1 and rest.max() >= 4
-        if is_cut_off or size[negative].max() > rest.max():
+    if len(set(values[negative])) == 1 and len(rest) > 2:
+        is_rare, is_cut_off = votes[negative].sum() <= few, rest.min() >= 1 and rest.max() >= 4
+        is_code = values[negative][0] == -1 and rest.max() >= 4  # often "seen, but not rated"
+        if is_code or (is_rare and (is_cut_off or size[negative].max() > rest.max())):
             return np.flatnonzero(negative)
     return None

@@ -106,8 +106,9 @@ def _parse_source(source: Source, options: ReadOptions) -> tuple[Parsed, Reading
         columns={r: n for r, n in columns.items() if r in parsed.labels or r in parsed.numbers},
         assumptions=tuple(dict.fromkeys(said)),
         id_types=parsed.id_types,
+        stated=options.lasting(),
     )
-    if options.scale is None and len({part.scale for part in parts}) == 1:
+    if options.scale is None and all(part.scale == parts[0].scale for part in parts):
         options = replace(options, scale=parts[0].scale)
     return parsed, reading, options
 

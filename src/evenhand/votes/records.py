@@ -14,7 +14,7 @@ import polars as pl
 
 from evenhand.errors import EvenhandError
 from evenhand.votes.decoding import Block
-from evenhand.votes.header import sheet_of_grid
+from evenhand.votes.header import UNNAMED, sheet_of_grid
 from evenhand.votes.limits import DEEPEST_JSON
 from evenhand.votes.options import ReadOptions
 from evenhand.votes.roles import NAMES, match_roles
@@ -76,11 +76,17 @@ def _document(name: str, value: Any, options: ReadOptions) -> Sheet:
             cells = [c if isinstance(c, dict) else dict(enumerate(c)) for c in value.values()]
             rows = dict.fromkeys(row for column in cells for row in column)
             value = [dict(zip(value, (c.get(row) for c in cells), strict=True)) for row in rows]
+        elif len(value) > 1 and all(map(_is_row, value.values())):  # {"ann": {"Heat": 5}, ...}
+            value = [{f"{UNNAMED}0": label, **row} for label, row in value.items()]
     rows = list(enumerate(value if isinstance(value, list) else [value], start=1))
     sheet = _from_records(name, rows, options)
     if isinstance(value, dict):  # one record that holds them all: number those within it
         sheet = replace(sheet, frame=sheet.frame.drop(LINE).with_row_index(LINE, offset=1))
     return replace(sheet, unit="record")
+
+
+def _is_row(value: Any) -> bool:
+    return isinstance(value, dict) and not any(isinstance(v, dict | list) for v in value.values())
 
 
 def _is_by_column(value: Record) -> bool:

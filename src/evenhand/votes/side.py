@@ -44,7 +44,9 @@ def _find(
     sheet: Sheet, roles: Sequence[str], optional: Sequence[str], names: Mapping[str, Sequence[str]]
 ) -> dict[str, str]:
     if not sheet.has_header:
-        found = dict(zip((*roles, *optional), sheet.names, strict=False))
+        # Of many unnamed columns, only the first after the needed ones is plain: a title.
+        is_wide = len(sheet.names) > len(roles) + len(optional)
+        found = dict(zip((*roles, *optional[: 1 if is_wide else None]), sheet.names, strict=False))
     else:
         wanted = {}
         for role in (*roles, *optional):

@@ -4,7 +4,6 @@ import glob
 import io
 import os
 import sys
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -17,6 +16,7 @@ from evenhand.errors import EvenhandError
 from evenhand.votes import addresses
 from evenhand.votes.decoding import Opener, blocks_of, unpacked
 from evenhand.votes.delimited import read_delimited
+from evenhand.votes.memory import read_table
 from evenhand.votes.options import ReadOptions
 from evenhand.votes.sheet import Sheet, sheet_of, unreadable
 
@@ -29,7 +29,7 @@ _WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 def open_sheets(source: Source, options: ReadOptions) -> list[Sheet]:
     if not _names_places(source):
-        return [_from_memory(source)]
+        return [read_table(source)]
     sheets = []
     for place in places_in(source):
         if addresses.is_database(place):
@@ -143,60 +143,3 @@ def _from_bytes(name: str, opener: Opener, options: ReadOptions) -> Sheet:
     else:
         sheet = read_delimited(name, blocks, options)
     return replace(sheet, assumptions=(*assumptions, *sheet.assumptions))
-
-
-def _from_memory(table: Any) -> Sheet:
-    name = "the table"
-    try:
-        return sheet_of(name, _as_polars(table))
-    except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError) as error:
-        raise unreadable(name, error) from error
-
-
-def _as_polars(table: Any) -> pl.DataFrame | pl.LazyFrame:
-    if isinstance(table, pl.DataFrame | pl.LazyFrame):
-        return table
-    if isinstance(table, Mapping):
-        return pl.DataFrame({str(name): cells for name, cells in table.items()}, strict=False)
-    if isinstance(table, list | tuple) and all(isinstance(row, Mapping) for row in table):
-        return pl.DataFrame(table, strict=False, infer_schema_length=None)
-    if type(table).__module__.partition(".")[0] == "pandas" and hasattr(table, "columns"):
-        return _from_pandas(table)
-    if hasattr(table, "__arrow_c_stream__"):
-        return pl.DataFrame(table)
-    raise TypeError(
-        f"it is a {type(table).__name__}, not a path or a pandas, polars or Arrow table"
-    )
-
-
-def _from_pandas(table: Any) -> pl.DataFrame:
-    """Column by column, so that neither mixed types nor the lack of pyarrow stops it."""
-    named_index = [name for name in table.index.names if name and name not in table.columns]
-    if named_index:
-        table = table.reset_index(named_index)
-    elif table.index.nlevels == 1 and table.index.dtype.kind == "O":
-        table = table.reset_index(names="Unnamed: 0")
-    return pl.DataFrame([_pandas_column(str(name), column) for name, column in table.items()])
-
-
-def _pandas_column(name: str, column: Any) -> pl.Series:
-    if column.dtype.kind == "M" and column.dt.tz is not None:
-        column = column.dt.tz_convert(None)
-    if column.dtype.name == "category":
-        codes = pl.Series(column.cat.codes.to_numpy()).replace(-1, None)
-        return _pandas_column(name, column.cat.categories.to_series()).gather(codes)
-    if not hasattr(column.dtype, "na_value") and column.dtype.kind in "biufMm":
-        return pl.Series(name, column.to_numpy())
-    if getattr(column.dtype, "storage", "") == "pyarrow":
-        return pl.Series(name, column)
-    cells = column.to_numpy(dtype=object, na_value=None).tolist()
-    if column.dtype.kind == "O":
-        cells = [None if cell is None else _cell_text(cell) for cell in cells]
-    return pl.Series(name, cells)
-
-
-def _cell_text(cell: Any) -> str:
-    if isinstance(cell, float) and cell.is_integer():
-        return str(int(cell))
-    is_list = isinstance(cell, list | tuple | set) or getattr(cell, "ndim", 0) == 1
-    return "|".join(map(str, cell)) if is_list else str(cell)

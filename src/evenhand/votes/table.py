@@ -118,6 +118,8 @@ class Reading:
     # role -> the polars type, such as "Int64", of ids that were numbers; see `ids.as_given`
     id_types: dict[str, str] = field(default_factory=dict)
     keep_repeats: bool = False
+    # The ReadOptions that were set and that a further batch needs too, ready for JSON
+    stated: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

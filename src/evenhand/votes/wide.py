@@ -2,13 +2,19 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
 from dataclasses import replace
 
 import polars as pl
 
 from evenhand.errors import EvenhandError
-from evenhand.votes.answers import WORD_SCALES, is_answer, is_missing, number_in, plain
+from evenhand.votes.answers import (
+    WORD_SCALES,
+    is_answer,
+    is_missing,
+    number_in,
+    plain,
+    stated_words,
+)
 from evenhand.votes.cells import column, text_of
 from evenhand.votes.header import UNNAMED
 from evenhand.votes.layout import (
@@ -31,6 +37,12 @@ _METADATA = re.compile(
     r"|(your|whatisyour)?(age|gender|sex)|howoldareyou|year|zip(code)?|bitrate|total(score|points)?"
     r"|d?mos|mean|average|avg|median|std(ev)?|sd|ci(95)?|sum|n|votes"
 )
+# Within a longer name: free text, a fact about the respondent, or a summary of other columns.
+_NO_OPINION = re.compile(
+    r"\b(comments?|suggestions?|text$|open ended|how many|how old|number of|your (age|gender)"
+    r"|(average|avg|mean|median|total) (ratings?|scores?|votes)|(ratings?|reviews?|votes?) count)\b"
+)
+_PLAIN_RATINGS = frozenset(NAMES["rating"]) - {"overall", "overallrating", "value", "recommended"}
 _ABOUT_A_SALE = re.compile(r"price|cost|quantity|qty|amount|helpful\w*|useful|funny|cool")
 _RATER = re.compile(rf"(?:{'|'.join(NAMES['user'])}|subj|obs|[sruplj])\d+")
 _ITEM = re.compile(rf"(?:{'|'.join(NAMES['item'])}|stim|[qiv])\d+")
@@ -47,7 +59,7 @@ class _Grid:
             for name, kind in sheet.schema.items()
             if not kind.is_nested() and kind != pl.Object
         }
-        self.own_words = _stated_words(options.scale) | set(map(plain, options.missing))
+        self.own_words = stated_words(options.scale) | set(map(plain, options.missing))
         self.label = _label_column(self.cells, plan, sheet)
         taken = {*plan.roles.values(), self.label}
         self.free = [name for name in self.cells if name not in taken]
@@ -58,8 +70,13 @@ class _Grid:
         self.answers = [
             name
             for name in self.free
-            if not _METADATA.fullmatch(key_of(name)) and self._holds_answers(self.cells[name])
+            if self._asks_an_opinion(name) and self._holds_answers(self.cells[name])
         ]
+
+    def _asks_an_opinion(self, name: str) -> bool:
+        words = " ".join(words_of(f"{name} {self.captions.get(name, '')}"))
+        is_level = _names_a_level(name)
+        return is_level or not (_METADATA.fullmatch(key_of(name)) or _NO_OPINION.search(words))
 
     def is_answer(self, cell: str) -> bool:
         return is_answer(cell) or plain(cell) in self.own_words
@@ -87,13 +104,6 @@ class _Grid:
         return sorted(float(number[0].replace(",", ".")) for number in found if number)
 
 
-def _stated_words(scale: object) -> set[str]:
-    if isinstance(scale, Mapping):
-        return set().union(*map(_stated_words, scale.values()))
-    parts = scale if isinstance(scale, list | tuple) else re.split("[,<;=]", str(scale or ""))
-    return {plain(str(part)) for part in parts} - {""}
-
-
 def _label_column(cells: dict[str, list[str]], plan: Plan, sheet: Sheet) -> str | None:
     """The column that says who or what a row is, where its name does not say which."""
     if key_of(plan.roles.get("item", "")) == "name":
@@ -115,11 +125,12 @@ def _label_column(cells: dict[str, list[str]], plan: Plan, sheet: Sheet) -> str 
 
 def arrange_wide(sheet: Sheet, plan: Plan, options: ReadOptions) -> Arranged:
     is_chosen = bool(plan.ratings) and "rating" in stated_columns(options.columns).by_name
-    if options.layout == "auto" and plan.ratings and not (is_chosen and len(plan.ratings) > 1):
-        raise missing_column(sheet, "item", _LAYOUT_HELP)
     grid = _Grid(sheet, plan, options)
     if is_chosen:
         grid.answers = plan.ratings
+    is_plain = not is_chosen and any(key_of(name) in _PLAIN_RATINGS for name in plan.ratings)
+    if options.layout == "auto" and plan.ratings and (is_plain or len(grid.answers) < 2):
+        raise missing_column(sheet, "item", _LAYOUT_HELP)
     if grid.extra_headers:
         last = sheet.sample[LINE][grid.extra_headers - 1]
         sheet = sheet.changed(lambda rows: rows.filter(pl.col(LINE) > last))
@@ -132,11 +143,12 @@ def arrange_wide(sheet: Sheet, plan: Plan, options: ReadOptions) -> Arranged:
         )
     if layout == "aspects":
         return long_form(sheet, replace(plan, ratings=grid.answers))
-    unused = [name for name in grid.free if name not in grid.answers and any(grid.cells[name])]
     if layout == "survey":
         arranged = _survey(sheet, plan, grid, options)
     else:
         arranged = _by_item(sheet, plan, grid, layout)
+    used = {*grid.answers, *arranged.columns.values()}
+    unused = [name for name in grid.free if name not in used and any(grid.cells[name])]
     left_out = [f"These columns were not taken as votes: {listed(unused)}."] * bool(unused)
     return replace(arranged, assumptions=(*plan.assumptions, *arranged.assumptions, *left_out))
 
@@ -145,7 +157,7 @@ def _layout(sheet: Sheet, plan: Plan, grid: _Grid) -> str:
     roles, names = plan.roles, grid.answers
     rows = [cell for cell in grid.cells.get(roles.get("item") or grid.label or "", []) if cell]
     levels = [name for name in names if _names_a_level(name)]
-    if rows and "user" not in roles and len(levels) > 1 and len(levels) >= len(names) - 1:
+    if rows and "user" not in roles and len(levels) > 1:
         grid.answers = levels
         return "histogram"
     sizes = {name: max(map(abs, grid.numbers(name)), default=0) for name in names}
@@ -177,7 +189,8 @@ def _layout(sheet: Sheet, plan: Plan, grid: _Grid) -> str:
     if for_matrix == for_survey:
         raise EvenhandError(
             f"Is each row of {sheet.name}, such as {quoted(rows[0] if rows else '')}, a rater or "
-            "an item? Add --layout survey for raters, or --layout matrix for items."
+            "an item? Add --layout survey for raters, or --layout matrix for items. "
+            "If it is one vote, name the columns, as in --columns item=NAME,rating=NAME."
         )
     return "matrix" if for_matrix else "survey"
 
@@ -200,7 +213,8 @@ def _names_a_level(name: str) -> bool:
 
 
 def _may_be_counts(grid: _Grid) -> bool:
-    if len(grid.answers) > 11 or not all(map(str.isdecimal, grid.answers)):
+    is_numbered = all(re.fullmatch(r"(rating|score|vote)?\d+", key_of(n)) for n in grid.answers)
+    if len(grid.answers) > 11 or not is_numbered:
         return False
     cells = [number for name in grid.answers for number in grid.numbers(name)]
     return all(cell.is_integer() for cell in cells) and (min(cells) == 0 or max(cells) > 5)
@@ -210,6 +224,8 @@ def _by_item(sheet: Sheet, plan: Plan, grid: _Grid, layout: str) -> Arranged:
     roles = {role: name for role, name in plan.roles.items() if role != "user"}
     if label := roles.get("item") or grid.label or plan.roles.get("user"):
         roles["item"] = label
+    if key_of(label or "") == "title" and (ids := [n for n in grid.free if key_of(n) == "id"]):
+        roles |= {"item": ids[0], "title": roles["item"]}
     carried = role_columns(sheet, roles)
     if "item" not in roles:
         carried.append(_row_number(sheet).alias("item"))
