@@ -3,7 +3,7 @@
     E[vote] = λ·(the voter's own expected vote) + (1 − λ)·shown
 
 For thumbs that is the whole distribution, and the score below is exact. On more levels voters may
-copy an earlier vote, round the average or blend with it, so only the mean and the variance are used.
+copy an earlier vote, round the average or blend with it, so only two moments are used.
 """
 
 import numpy as np
