@@ -26,14 +26,14 @@ class Ideal:
         """One for each level, summing to 1.
 
         A level reaches halfway to its neighbours, and as far beyond each end of the scale, where V
-        is truncated. The usual normal spans that range with four standard deviations. A gamma
+        is truncated. The usual normal spans that range with three standard deviations. A gamma
         starts at its lower end; the usual one has shape 3 and its mean three eighths of the way up.
         """
         padded = [2 * levels[0] - levels[1], *levels, 2 * levels[-1] - levels[-2]]
         edges = [(a + b) / 2 for a, b in pairwise(padded)]
         start, width = edges[0], edges[-1] - edges[0]
         if self.family == "normal":
-            mean, sd = self.numbers or (start + width / 2, width / 4)
+            mean, sd = self.numbers or (start + width / 2, width / 3)
             masses = _steps([math.erfc((mean - edge) / sd / math.sqrt(2)) / 2 for edge in edges])
         elif self.family == "gamma":
             from scipy.special import gammainc

@@ -30,13 +30,15 @@ def burst_table(fitted: "Fitted") -> pl.DataFrame:
     if isinstance(found, Bursts):
         windows = found.windows
         model = solver.solve(reweighted(fitted.model, windows, undo=True))
-        with_burst = scored(model, fitted.context, fitted.findings).estimates.score
+        others = {stage: other for stage, other in fitted.findings.items() if other is not found}
+        with_burst = scored(model, fitted.context, others).estimates.score
     table = pl.DataFrame(
         {
             "item": log.item_ids.gather(windows.item),
             **_times(windows.start, windows.end),
             "votes": whole(pl.Series(windows.votes).round(3)),
             "direction": pl.Series(np.where(windows.direction > 0, "up", "down"), dtype=pl.String),
+            "over": windows.over,
             "mean": windows.mean.round(DIGITS),
             "discounted": windows.discounted.round(3),
             "score": score[windows.item].round(DIGITS),

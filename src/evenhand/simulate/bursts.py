@@ -37,7 +37,7 @@ def plant_events(
     Each rush lasts `days`, and adds `size` times the item's votes, but at least ten.
 
     - bomb, friends: a share `extreme` of them is at the bottom or the top of the scale, and the
-      others are one level in. Friends choose items that are below the median.
+      others are one level in (but thumbs are unanimous). Friends choose items that are below the median.
     - rush: they are drawn from the item's own votes.
     - change: the same, and then they and all later votes fall by 40% of the scale.
     - fans: they precede the item's first vote, and each is the better of two of its own.
@@ -84,7 +84,7 @@ def _ratings(
     event: str, own: Floats, levels: Floats, count: int, extreme: float, rng: np.random.Generator
 ) -> Floats:
     if event in ("bomb", "friends"):
-        inward = (rng.random(count) >= extreme).astype(int)
+        inward = (rng.random(count) >= extreme) * int(len(levels) > 2)
         return levels[inward if event == "bomb" else -1 - inward]
     return np.asarray(rng.choice(own, (2 if event == "fans" else 1, count)).max(axis=0))
 

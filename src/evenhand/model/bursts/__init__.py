@@ -9,6 +9,8 @@ import numpy as np
 from evenhand.arrays import Bools, Floats, Ints
 from evenhand.model.bursts.judge import BANDS, band, judge
 from evenhand.model.bursts.scan import Runs, expand, leaning_stretches
+from evenhand.model.crowd import Curve
+from evenhand.model.scores import Adjustment
 from evenhand.model.shards import Shard
 from evenhand.model.solver import Model
 from evenhand.model.stages import Finding, Survey
@@ -16,6 +18,8 @@ from evenhand.votes.table import Scale, VoteLog, Votes
 
 if TYPE_CHECKING:
     from evenhand.model.timeline import Timeline
+
+_MOST_ASKED = 1.0  # in units of quality: any more doubt would move the score itself
 
 
 class Windows(NamedTuple):
@@ -30,12 +34,13 @@ class Windows(NamedTuple):
     mean: Floats
     discounted: Floats  # the weight taken from them
     kept: Floats  # (bursts, bands): the share of its weight that a vote keeps
+    over: Bools  # later votes are ordinary again; if not, it may yet prove a lasting change
 
     @classmethod
     def none(cls) -> Self:
         codes, numbers = np.zeros(0, np.int32), np.zeros(0)
-        kept = np.zeros((0, BANDS))
-        return cls(codes, codes, numbers, numbers, codes, numbers, numbers, numbers, kept)
+        kept, over = np.zeros((0, BANDS)), np.zeros(0, bool)
+        return cls(codes, codes, numbers, numbers, codes, numbers, numbers, numbers, kept, over)
 
     def take(self, some: Bools | Ints) -> Self:
         return self._make(column[some] for column in self)
@@ -57,6 +62,7 @@ class Bursts(Finding):
             "count": len(windows.item),
             "up": int(np.sum(windows.direction > 0)),
             "down": int(np.sum(windows.direction < 0)),
+            "not_over": int(np.sum(~windows.over)),
             "items": len(np.unique(windows.item)),
             "votes": float(windows.votes.sum()),
             "discounted": float(windows.discounted.sum()),
@@ -72,6 +78,17 @@ class Bursts(Finding):
             f"Found {bursts} on {items} ({facts['up']:,} up, {facts['down']:,} down), and"
             f" discounted {facts['discounted']:,.0f} of the {facts['votes']:,.0f} votes cast then."
         ]
+
+    def adjustment(self, model: Model, curve: Curve) -> Adjustment:
+        """Until a burst is over, its item's interval reaches toward the score that it asks for."""
+        windows, found = self.windows.take(~self.windows.over), Adjustment.none(len(model.quality))
+        quality, noise = model.quality[windows.item], model.items.noise[windows.item]
+        vote = curve.vote(quality, noise)
+        share = windows.discounted / np.maximum(model.census.votes[windows.item], windows.votes)
+        per_quality = np.abs(curve.vote(quality + windows.direction, noise) - vote) + 1e-9
+        asked = np.minimum(share * np.abs(windows.mean - vote) / per_quality, _MOST_ASKED)
+        np.add.at(found.doubt, windows.item, (asked / 2) ** 2)
+        return found
 
 
 def screen(model: Model, survey: Survey) -> tuple[Model, Finding | None]:
@@ -95,13 +112,13 @@ def search(timeline: "Timeline", scale: Scale, now: float) -> Windows:
     stretches, tick = leaning_stretches(runs, scale)
     if not len(stretches.run):
         return Windows.none()
-    (run, first, stop, direction), kept = judge(runs, stretches, tick, scale, now)
+    (run, first, stop, direction), kept, over = judge(runs, stretches, tick, scale, now)
     rows, owner = expand(first, stop)
     rating, weight = runs.rating[rows], runs.weight[rows].astype(np.float64)
     lost = 1 - kept[owner, band(rating, direction[owner], scale)]
     votes, total, discounted = (np.bincount(owner, weight * by) for by in (1, rating, lost))
     window = timeline.item[run], timeline.world[run], runs.time[first], runs.time[stop - 1]
-    return Windows(*window, direction, votes, total / votes, discounted, kept)
+    return Windows(*window, direction, votes, total / votes, discounted, kept, over)
 
 
 def kept_shares(votes: Votes, windows: Windows, scale: Scale) -> Floats:

@@ -23,10 +23,11 @@ _FLANK = 40  # votes on either side to compare with, or twice the stretch's own
 _RUSH = 3.0  # times the pace of the votes around
 _LONGEST = 60 * 86_400  # seconds
 _MOST_FROM_PACE = 12.0
-_LEAST_FROM_VOTES = 5.0
+_LEAST_FROM_VOTES = 4.0  # plus the logarithm of the zones that differ on this scale
+_LEAST_AT_OPENING, _BEYOND_DOUBT = 7.0, 10.0
 _ENOUGH = 10.0  # in all, plus the logarithm of the item's votes, for the places searched
 _LEAST_SURPLUS = 0.5  # of a stretch's votes
-_FEW = 4  # a flank with fewer votes shows nothing
+_A_SIDE, _FEW = 2, 4  # votes on one side: fewer show nothing, or little
 _LEAST_KEPT = 1e-6  # above 0, so that a discount can be undone
 
 
@@ -50,15 +51,17 @@ def band(rating: Floats, direction: Ints | int, scale: Scale) -> Ints:
 
 def judge(
     runs: Runs, stretches: Stretches, tick: Floats, scale: Scale, now: float
-) -> tuple[Stretches, Floats]:
-    """The bursts, and the share of their weight that the votes of each band keep."""
+) -> tuple[Stretches, Floats, Bools]:
+    """The bursts, the share of their weight that the votes of each band keep, and whether later
+    votes have shown that they did not last."""
     pace = _pace(runs, stretches, tick, now)
     rushes = stretches.take(pace.ratio >= _RUSH)
     calm = np.ones(len(runs.time), bool)
     calm[expand(rushes.first, rushes.stop)[0]] = False  # one burst must not excuse the next
     inside, before, after = _band_counts(runs, stretches, np.flatnonzero(calm), scale)
-    is_burst = _verdict(pace, stretches.direction, inside, before, after, len(scale.levels))
-    return stretches.take(is_burst), _kept(inside[is_burst], (before + after)[is_burst])
+    is_burst = _verdict(pace, stretches.direction, inside, before, after, scale)
+    kept = _kept(inside[is_burst], (before + after)[is_burst])
+    return stretches.take(is_burst), kept, after[is_burst].sum(axis=1) >= _A_SIDE
 
 
 def _pace(runs: Runs, stretches: Stretches, tick: Floats, now: float) -> Pace:
@@ -106,7 +109,7 @@ def _band_counts(runs: Runs, stretches: Stretches, calm: Ints, scale: Scale) -> 
 
 
 def _verdict(
-    pace: Pace, direction: Ints, inside: Floats, before: Floats, after: Floats, levels: int
+    pace: Pace, direction: Ints, inside: Floats, before: Floats, after: Floats, scale: Scale
 ) -> Bools:
     share, _ = _zone_shares(inside)
     size = (pace.votes / (1 + pace.votes / _MOST_INDEPENDENT))[:, None]
@@ -114,24 +117,26 @@ def _verdict(
     from_pace = np.minimum(size * (np.log(ratio) - 1 + 1 / ratio), _MOST_FROM_PACE)
     from_votes = _contrast(share, size, *_zone_shares(before + after))
     passes = from_votes + from_pace >= _ENOUGH + np.log(pace.item_votes)[:, None]
-    passes &= from_votes >= _LEAST_FROM_VOTES
+    zones = len(np.unique(band(np.array(scale.levels), 1, scale))) - 1
+    passes &= from_votes >= _LEAST_FROM_VOTES + np.log(zones)
 
     rush = pace.ratio >= _RUSH
     for flank in before, after:
         usual, votes = _zone_shares(flank)
         # Without a rush, each side must show the difference beyond doubt.
-        needed = np.where(rush[:, None], np.minimum(votes / 2, 2.5), 2 * _LEAST_FROM_VOTES)
+        needed = np.where(rush[:, None], np.minimum(votes / 2, 2.5), _BEYOND_DOUBT)
         differs = share - usual >= _LEAST_SURPLUS * (1 - usual)
         differs &= _contrast(share, size, usual, votes) >= needed
-        passes &= differs | (rush[:, None] & (votes < 2))
+        passes &= differs | (rush[:, None] & (votes < _A_SIDE))
     passes[~rush] &= share[~rush] >= 0.9
 
     # With one side to go by, a burst must be brief and close to unanimous.
-    opening, latest = before.sum(axis=1) < 2, after.sum(axis=1) < _FEW
+    opening, latest = before.sum(axis=1) < _A_SIDE, after.sum(axis=1) < _FEW
     passes[opening | latest] &= share[opening | latest] >= 0.8
+    passes[opening] &= from_votes[opening] >= _LEAST_AT_OPENING  # when a rush is the rule
     # Early fans differ from an owner's friends only in that some vote below the top.
     fans = opening & (direction > 0)
-    passes[fans] &= (share[fans, :1] >= 0.9) & (levels > 2)
+    passes[fans] &= (share[fans, :1] >= 0.9) & (len(scale.levels) > 2)
     # An item with no ordinary vote since may have ended with the scandal that the rush was about.
     ended = latest & (after[:, -1] == 0) & (direction < 0) & (pace.missed > 2 * _FEW)
     brief = pace.brief & (pace.share_of_life <= np.where(opening | latest, 0.1, 0.3))
