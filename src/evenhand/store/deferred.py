@@ -9,7 +9,7 @@ Record = TypeVar("Record")
 
 
 def deferred(kind: type[Record], make: Callable[[], Record], **known: Any) -> Record:
-    """A stand-in for the dataclass that `make` returns. The `known` fields are there at once."""
+    """A stand-in for the dataclass that `make` returns. The `known` fields replace its own."""
     record = object.__new__(_stand_in(cast(type, kind)))
     vars(record).update(known, _make=make)
     return cast(Record, record)
@@ -27,7 +27,8 @@ class _Field:
         values = vars(record)
         if (make := values.get("_make")) is not None:
             made = make()
-            values.update({field.name: getattr(made, field.name) for field in fields(made)})
+            for field in fields(made):
+                values.setdefault(field.name, getattr(made, field.name))
             values.pop("_make", None)  # frees whatever it was made from
         return values[self.name]
 

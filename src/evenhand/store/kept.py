@@ -20,8 +20,9 @@ class Batch:
 
 @dataclass(frozen=True)
 class Backlog:
-    """By item: what has changed since rings and bursts were last looked for."""
+    """What has changed since rings and bursts were last looked for. Arrays are by item."""
 
+    latest: float  # the time of the log's last vote, where herding makes that matter
     votes: Floats  # added or taken away
     pull: Floats  # the sum of the new votes' slopes in quality
     information: Floats  # and of their curvatures

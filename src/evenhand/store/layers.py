@@ -109,8 +109,13 @@ def _rows_of(votes: Votes, users: Ints) -> Ints:
     if votes.user is None:
         return NOBODY
     first, stop = (np.searchsorted(votes.user, users, side) for side in ("left", "right"))
-    sizes = stop - first
-    return np.arange(sizes.sum()) + np.repeat(stop - np.cumsum(sizes), sizes)  # type: ignore[no-any-return]
+    return runs(first, stop - first)[1]
+
+
+def runs(firsts: Ints, sizes: Ints) -> tuple[Ints, Ints]:
+    """Runs of rows, laid end to end: where each then starts, and all their rows."""
+    starts = np.append(0, np.cumsum(sizes))
+    return starts, np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], sizes)
 
 
 def _starts(votes: Votes) -> Ints:

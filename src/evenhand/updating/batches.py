@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from evenhand.arrays import Ints
 from evenhand.errors import EvenhandError
+from evenhand.store.layers import runs
 from evenhand.votes.ids import positions
 from evenhand.votes.options import ReadOptions
 from evenhand.votes.ordering import sort_order
@@ -24,7 +25,7 @@ def reading_options(log: VoteLog, keywords: dict[str, Any]) -> ReadOptions:
     """Those that the log was read with, except where the keywords say otherwise."""
     names = [field.name for field in fields(ReadOptions)]
     given = {name: keywords[name] for name in names if name in keywords}
-    return ReadOptions(**getattr(log.reading, "stated", {}) | given)
+    return ReadOptions(**log.reading.stated | given)
 
 
 def read_batch(source: Any, options: ReadOptions, log: VoteLog) -> VoteLog:
@@ -98,8 +99,7 @@ def _spliced(known: Catalog, said: Catalog, items: Ints, n_items: int) -> Catalo
             len(codes) + said.genre_starts[some],
             new_sizes[some],
         )
-        starts = np.append(0, np.cumsum(sizes))
-        rows = np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], sizes)
+        starts, rows = runs(firsts, sizes)
         codes = np.append(codes, said.genre_codes)[rows]
         catalog = replace(catalog, genre_names=said.genre_names, genre_codes=codes)
     return catalog if catalog.genre_codes is None else replace(catalog, genre_starts=starts)

@@ -30,6 +30,7 @@ from evenhand.votes.table import VoteLog, Votes
 
 # In a small log a few votes can change which terms are supported, and a fresh fit is quick.
 _LEAST_FOR_WARM, _LEAST_FOR_LOCAL = 10_000, 50_000  # votes
+_SAMPLE = 10_000  # votes
 _MOST_SINCE_REFIT, _MOST_UNSEARCHED = 0.25, 0.01  # shares of the votes
 
 
@@ -91,7 +92,7 @@ def update(
     news, applied = News(), kept.batches or (_first_batch(kept),)
     new = replace(log, votes=sample.take(slice(0)))
     if votes is not None:
-        read = batches.read_batch(votes, reading, log)
+        read = batches.read_batch(votes, reading, replace(log, votes=sample))
         news = News(notes=read.reading.notes)
         if not len(read.votes):
             new = replace(new, catalog=read.catalog)
@@ -150,7 +151,7 @@ def _some_votes(kept: Kept) -> Votes:
     fitted = kept.aspects[0].fitted
     if fitted is None:
         return kept.log.votes
-    votes = LayeredParts.of(fitted.model.shards).sample()
+    votes = LayeredParts.of(fitted.model.shards).sample().take(slice(_SAMPLE))
     return replace(votes, aspect=votes.item) if kept.log.aspect_ids else votes
 
 

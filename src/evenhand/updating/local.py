@@ -23,10 +23,10 @@ from evenhand.store.deferred import deferred
 from evenhand.store.kept import Backlog
 from evenhand.updating import stages, watch
 from evenhand.updating.batches import padded
-from evenhand.updating.patches import Patch, evidence_for, regrouped
+from evenhand.updating.patches import Patch, evidence_for, with_new_items
 
-_SWEEPS_AFTER_JUDGING = 2
-_MOST_ADJUSTED = 0.05  # of the items' variances, on average
+_SWEEPS = 3
+_MOST_APART = 0.05  # doubt between audiences, as a share of the items' variances
 
 
 class _Neighbourhood:
@@ -38,7 +38,7 @@ class _Neighbourhood:
         is_near[patch.before.votes.item] = is_near[patch.after.votes.item] = True
         self.codes: Ints = np.flatnonzero(is_near)
         self.place: Ints = np.cumsum(is_near) - 1
-        self.prior = model.prior if n_items == len(model.quality) else regrouped(model, context.log)
+        self.prior = with_new_items(model, context.log)
         self.evidence = evidence_for(model.items, n_items)
         near = Evidence(*(column[self.codes] for column in self.evidence))
         precision, shift = np.array(near[:2]) - self._said(patch.before)
@@ -83,11 +83,12 @@ def swept_locally(
 ) -> tuple[Fitted, Backlog] | str:
     """The new fit and backlog, or else the reason why all votes must be gone over."""
     model, n_items = fitted.model, context.log.n_items
-    if (reason := stages.needs_all_votes(fitted)) is not None:
-        return reason
-    if n_items > len(model.quality) and _is_much_adjusted(fitted):
-        return "new items need the doubt between panels"
-    around, shard = _Neighbourhood(fitted, patch, context), patch.after
+    backlog = backlog or watch.no_backlog(stages.latest_time(fitted))
+    if (shard := stages.swayed(patch, fitted, backlog.latest)) is None:
+        return "under herding, these changes bear on other votes"
+    if n_items > len(model.quality) and _has_separate_audiences(fitted):
+        return "new items need the doubt between separate audiences"
+    around = _Neighbourhood(fitted, patch, context)
     items = around.settle(shard)
     model = replace(model, prior=around.prior, items=around.all_items(model.items, items))
     ahead = forecast(shard, around.known)
@@ -96,32 +97,46 @@ def swept_locally(
         return reason
     if len(shard.level):
         shard = stages.reweighed(shard, fitted, around.table, context)
-        around.settle(shard)
-        shard, _ = sweep(shard, around.known)
-        around.settle(shard)
-        shard = stages.with_habits(shard, fitted, model, around.known, context)
-        for _ in range(_SWEEPS_AFTER_JUDGING):
+        for done in range(_SWEEPS):
+            if done == 1:
+                shard = stages.with_habits(shard, fitted, model, around.known, context)
             shard, _ = sweep(shard, around.known)
             items = around.settle(shard)
 
     shards = patch.laid_over(model, shard)
     model = replace(model, shards=shards, census=census, items=around.all_items(model.items, items))
-    adjustment = Adjustment(*(padded(column, n_items) for column in fitted.adjustment))
+    adjustment = _adjustment(fitted, model.items)
     near = Adjustment(*(column[around.codes] for column in adjustment))
     found = scores.estimates(items, fitted.curve, near, context.options.confidence)
     columns = map(around.put, vars(fitted.estimates).values(), vars(found).values())
+    of_panels, of_audience = (
+        _padded(by.adjustment, n_items) for by in (fitted.panels, fitted.audience)
+    )
     updated = replace(
         fitted,
         model=model,
         context=replace(context, log=replace(context.log, votes=shards.votes())),
         findings=stages.recounted(fitted, model),
-        panels=deferred(Panels, lambda: find_panels(model)),
+        panels=deferred(Panels, lambda: find_panels(model), adjustment=of_panels),
+        audience=replace(fitted.audience, adjustment=of_audience),
         adjustment=adjustment,
         estimates=Estimates(*columns),
     )
     return updated, backlog
 
 
-def _is_much_adjusted(fitted: Fitted) -> bool:
-    """A new item would start without the doubt that sweeps cannot see."""
-    return bool(np.mean(fitted.adjustment.doubt / fitted.model.items.doubt) > _MOST_ADJUSTED)
+def _padded(adjustment: Adjustment, n_items: int) -> Adjustment:
+    return Adjustment(*(padded(column, n_items) for column in adjustment))
+
+
+def _adjustment(fitted: Fitted, items: Items) -> Adjustment:
+    """Old items keep theirs. A new item's interval widens by as much as the average one does."""
+    old, adjustment = len(fitted.model.quality), _padded(fitted.adjustment, len(items.quality))
+    widening = np.mean(fitted.adjustment.doubt / fitted.model.items.doubt)
+    adjustment.doubt[old:] = widening * items.doubt[old:]
+    return adjustment
+
+
+def _has_separate_audiences(fitted: Fitted) -> bool:
+    doubt = fitted.panels.adjustment.doubt + fitted.audience.adjustment.doubt
+    return bool(np.mean(doubt / fitted.model.items.doubt) > _MOST_APART)

@@ -13,10 +13,10 @@ from evenhand.model.groups import Effects, Layout
 from evenhand.model.items import Evidence, ItemPrior, Items
 from evenhand.model.shards import Shard, fresh_shard
 from evenhand.model.solver import Model
-from evenhand.store.layers import PER_RATER, Layer, LayeredParts, per_vote
+from evenhand.store.layers import PER_RATER, Layer, LayeredParts, per_vote, runs
 from evenhand.updating.batches import padded
 from evenhand.updating.editing import Edit, edited, users_in
-from evenhand.votes.table import VoteLog, Votes
+from evenhand.votes.table import Catalog, VoteLog, Votes
 
 _ROUNDING = 1e-6  # of a count of votes, after additions and subtractions
 
@@ -86,10 +86,29 @@ def _carried_over(before: Shard, edit: Edit, model: Model) -> Shard:
     return replace(before, votes=edit.votes, starts=fresh.starts, rater_notes=notes, **state)
 
 
-def regrouped(model: Model, log: VoteLog) -> ItemPrior:
-    """The prior over the log's items and groups. A new group starts with no effect."""
+def with_new_items(model: Model, log: VoteLog) -> ItemPrior:
+    """`regrouped`, where old items keep their groups: one of them can stand for each cell."""
+    cell = model.prior.layout.cell
+    if len(cell) == log.n_items:
+        return model.prior
+    example = np.empty(cell.max() + 1, np.intp)
+    example[cell] = np.arange(len(cell))
+    some, catalog = np.append(example, np.arange(len(cell), log.n_items)), log.catalog
+    if catalog.location is not None:
+        catalog = replace(catalog, location=catalog.location[some])
+    if catalog.genre_starts is not None and catalog.genre_codes is not None:
+        firsts = catalog.genre_starts[some]
+        starts, rows = runs(firsts, catalog.genre_starts[some + 1] - firsts)
+        catalog = replace(catalog, genre_starts=starts, genre_codes=catalog.genre_codes[rows])
+    prior = regrouped(model, catalog, len(some))
+    cell = np.append(prior.layout.cell[cell], prior.layout.cell[len(example) :])
+    return replace(prior, layout=replace(prior.layout, cell=cell))
+
+
+def regrouped(model: Model, catalog: Catalog, n_items: int) -> ItemPrior:
+    """The prior over these items and groups. A new group starts with no effect."""
     old = model.prior.layout
-    new = Layout.of(log.catalog, log.n_items, "genre" in model.wanted, "location" in model.wanted)
+    new = Layout.of(catalog, n_items, "genre" in model.wanted, "location" in model.wanted)
     keys = (layout.genre + 1j * layout.location for layout in (old, new))
     _, was, now = np.intersect1d(*keys, return_indices=True)
 

@@ -18,7 +18,7 @@ def swept_again(model: Model, patch: Patch, context: Context) -> Fitted:
     shards = patch.laid_over(model, patch.after)
     log = replace(context.log, votes=shards.votes())
     census = shards.map(_votes).total(count, model.scale, log.n_items)
-    prior = regrouped(model, log)
+    prior = regrouped(model, log.catalog, log.n_items)
     model = replace(
         model,
         shards=shards.map(_unscreened, model.scale, census.weight_unit),

@@ -17,18 +17,24 @@ _MANY = 10
 _ODD, _VERY_ODD, _UNHEARD_OF = 2.0, 3.5, 5.0  # standard errors
 
 
-def noted(backlog: Backlog | None, patch: Patch, ahead: Forecast, n_items: int) -> Backlog:
+def no_backlog(latest: float) -> Backlog:
+    return Backlog(latest, *np.zeros((3, 0), np.float32))
+
+
+def noted(backlog: Backlog, patch: Patch, ahead: Forecast, n_items: int) -> Backlog:
     """`ahead` is the forecast of `patch.after`, made before it was swept."""
     new, is_gone = patch.is_new, np.ones(len(patch.before.level), bool)
     is_gone[patch.edit.origin[~new]] = False
     item, weight, spread = patch.after.votes.item[new], patch.after.weight[new], ahead.spread[new]
-    columns = np.zeros((3, 0), np.float32) if backlog is None else vars(backlog).values()
+    columns = backlog.votes, backlog.pull, backlog.information
     votes, pull, information = (padded(column, n_items) for column in columns)
     np.add.at(votes, patch.before.votes.item[is_gone], patch.before.votes.counted()[is_gone])
     np.add.at(votes, item, patch.after.votes.counted()[new])
     np.add.at(pull, item, weight * spread * ahead.slope[new])
     np.add.at(information, item, weight * spread**2 * ahead.curvature[new])
-    return Backlog(votes, pull, information)
+    time = patch.after.votes.time
+    latest = backlog.latest if time is None else np.fmax.reduce(time, initial=backlog.latest)
+    return Backlog(float(latest), votes, pull, information)
 
 
 def alarm(backlog: Backlog, patch: Patch, ahead: Forecast, votes: Floats) -> str | None:
