@@ -12,6 +12,7 @@ from evenhand.explain.steps import Steps, Tally
 from evenhand.explain.subjects import groups_of, item_name
 from evenhand.explain.wording import Wording, many
 from evenhand.model.fitting import Fitted
+from evenhand.model.herding.finding import CAUSE_OPEN, Herding
 
 LABELS = {
     "few_votes": "Few votes",
@@ -74,14 +75,21 @@ class _Item:
             mean=mean,
             steps=steps,
             score=score,
-            notes=(),
+            notes=self._notes(),
             votes=tuple(self._vote(row) for row in votes if self.say.shows(row["effect"])),
             digits=self.say.digits,
         )
 
+    def _notes(self) -> tuple[str, ...]:
+        found = self.fitted.findings.get("herding")
+        if isinstance(found, Herding) and found.verdict == CAUSE_OPEN:
+            return (
+                "In this log the order of votes matters, through herding or through real change."
+                " The score is not corrected for that, and the interval allows for both.",
+            )
+        return ()
+
     def _label(self, cause: str) -> str:
-        if cause == "herding" and "herding" not in self.terms and "drift" in self.terms:
-            return "Change over time"
         if cause == "groups" and len(on := self.terms & {"genre", "location"}) == 1:
             return min(on).capitalize()
         return LABELS[cause]
@@ -117,20 +125,20 @@ class _Item:
 
     def distrust(self, change: float) -> str:
         tallies = self.steps.tallies
-        return self._discounted(tallies.stated, tallies.trusted, "from raters who are not trusted")
+        return self._discounted(tallies.stated, tallies.trusted, "come from distrusted raters")
 
     def bursts(self, change: float) -> str:
         tallies = self.steps.tallies
-        return self._discounted(tallies.trusted, tallies.counted, "that came in a sudden rush")
+        return self._discounted(tallies.trusted, tallies.counted, "came in a sudden rush")
 
-    def _discounted(self, before: Tally, after: Tally, which: str) -> str:
+    def _discounted(self, before: Tally, after: Tally, why: str) -> str:
         (had, _), (left, mean) = self._tally(before), self._tally(after)
         if left < 0.05:
-            return f"It has only votes {which}, and they are set aside."
-        if had - left < 0.95:
-            return f"Votes {which} count for less. Its mean is then {self.say.number(mean)}."
+            return f"All its votes are set aside, as they {why}."
+        if had - left < 1.5:
+            return f"Votes that {why} count for less. Its mean is then {self.say.number(mean)}."
         return (
-            f"Votes {which} are set aside: about {round(had - left):,} of {round(had):,}."
+            f"About {round(had - left):,} of its {round(had):,} votes are set aside, as they {why}."
             f" The rest average {self.say.number(mean)}."
         )
 
@@ -152,11 +160,9 @@ class _Item:
         return f"{rule} Here that favours a {side} score."
 
     def herding(self, change: float) -> str:
-        if "herding" not in self.terms:
-            return "Its votes changed over time, and the score is its average over that time."
         return (
-            "Later voters leaned toward the average they were shown. Their own opinions were"
-            f" {'higher' if change > 0 else 'lower'} than their votes."
+            "Later voters partly echoed the average they were shown. Counting only their own"
+            f" opinions {'raises' if change > 0 else 'lowers'} the score."
         )
 
     def audience(self, change: float) -> str:

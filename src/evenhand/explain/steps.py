@@ -16,6 +16,7 @@ from evenhand.model import scores
 from evenhand.model.crowd import Curve
 from evenhand.model.fitting import Fitted
 from evenhand.model.forecast import forecast
+from evenhand.model.herding.sway import unswayed
 from evenhand.model.items import BLOCK_ITEMS, Items
 from evenhand.model.shape import Shape, mixture_moments, weigh_bumps
 from evenhand.model.shards import Shard
@@ -105,12 +106,8 @@ def _model_stops(fitted: Fitted) -> dict[str, Floats]:
         adjustment = adjustment._replace(shift=adjustment.shift - shift)
         stop = score(items, adjustment)
     herding = stop
-    if terms & {"herding", "drift"}:
-        own = fitted.findings["herding"].adjustment(fitted.model, fitted.curve)
-        if own is not None:
-            doubt = np.maximum(adjustment.doubt - own.doubt, 0)
-            adjustment = scores.Adjustment(adjustment.shift - own.shift, doubt)
-        stop = score(_without_herding(fitted.model) if "herding" in terms else items, adjustment)
+    if "herding" in terms:
+        stop = score(_without_herding(fitted.model), adjustment)
     return {"pattern": stop, "herding": herding, "audience": audience, "groups": groups}
 
 
@@ -195,13 +192,9 @@ def _without_groups(items: Items, votes: Floats) -> Items:
     return replace(items, centre=centre, width=width, centre_doubt=np.zeros_like(centre))
 
 
-def _unswayed(shard: Shard) -> Shard:
-    return replace(shard, own=None, shown=None)
-
-
 def _without_herding(model: Model) -> Items:
     """What the votes say if each is taken for its rater's own opinion, under the same priors."""
-    model = replace(model, shards=model.shards.map(_unswayed))
+    model = unswayed(model)
     votes = model.census.votes.astype(np.float32)
     for _ in range(_SWEEPS):
         shards, sums = model.shards.advance(sweep, model.broadcast())

@@ -15,8 +15,8 @@ from evenhand.report import style
 from evenhand.report.style import FAINT, INK, MUTED, PAPER
 from evenhand.report.view import clipped
 
-_WIDTH = 4.8  # inches: about a phone's width, so that text keeps its size there
-_LONGEST_LABEL = 24
+_WIDTH = 4.4  # inches: about a phone's width, so that text keeps its size there
+_LONGEST_LABEL = 25
 _VARIABLES = {
     colour: f"var(--{name.lower()})"
     for name, colour in vars(style).items()
@@ -33,7 +33,7 @@ class Picture(Figure):
         return image.getvalue()
 
 
-def blank(height: float = 3.3) -> Axes:
+def blank(height: float = 3.1) -> Axes:
     axes = Picture((_WIDTH, height), layout="constrained", facecolor=PAPER).add_subplot()
     axes.set_facecolor("none")
     axes.set_axisbelow(True)
@@ -54,19 +54,17 @@ def label_rows(names: Iterable[str], row_height: float = 0.25) -> Axes:
     return axes
 
 
-def legend(axes: Axes, title: str | None = None) -> None:
-    key = axes.figure.legend(
+def legend(axes: Axes) -> None:
+    axes.figure.legend(
         loc="outside upper right",
-        ncols=6,
+        ncols=3,
         frameon=False,
         labelcolor=INK,
         handlelength=0.9,
         handletextpad=0.4,
         columnspacing=1.0,
         borderpad=0,
-        title=title,
     )
-    key.get_title().set_color(MUTED)
 
 
 def finished(axes: Axes, across: str | None = None, upward: str | None = None) -> Picture:

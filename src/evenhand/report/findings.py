@@ -8,6 +8,7 @@ import polars as pl
 
 from evenhand.explain.items import LABELS
 from evenhand.explain.wording import chance_in_words, many
+from evenhand.model.herding.finding import BLIND, CAUSE_OPEN, STATED
 from evenhand.report.view import View, clipped
 
 _TOP = 10
@@ -55,30 +56,25 @@ def _changes(view: View) -> Iterator[Finding]:
     move = float(np.abs(items["move"].to_numpy()).mean()) if len(items) > 1 else 0.0
     if not view.say.shows(move):
         return
+    cause = next(iter(view.step_sizes), None)
     rest = f"On average a score lies {number(move)} from its plain mean"
-    rest += (
-        f", and the largest cause is {LABELS[cause].lower()}." if (cause := _main(view)) else "."
-    )
+    rest += "." if cause is None else f", above all through “{LABELS[cause].lower()}”."
     if len(items) < 2 * _TOP:
         yield Finding("Scores are not plain means.", rest, "changes")
         return
     by_mean = items.sort("mean", "votes", descending=True, maintain_order=True).head(_TOP)
     fallen = by_mean.filter(pl.col("rank") > _TOP)
     if fallen.is_empty():
-        yield Finding(f"The top {_TOP} by plain mean stay in the top {_TOP}.", rest, "changes")
+        yield Finding(f"The {_TOP} best plain means stay in the top {_TOP}.", rest, "changes")
         return
-    one = fallen.row(0, named=True)
-    lead = f"{'All' if len(fallen) == _TOP else len(fallen)} of the top {_TOP} by plain mean"
+    one = fallen.sort("rank").row(-1, named=True)
+    lead = f"{'All' if len(fallen) == _TOP else len(fallen)} of the {_TOP} best plain means"
     example = (
         f"{_name(one['name'])} averages {number(one['mean'])} from {many(one['votes'], 'vote')},"
         f" and ranks {one['rank']:,} of {len(items):,}."
     )
-    verb = "drops" if len(fallen) == 1 else "drop"
-    yield Finding(f"{lead} {verb} out of it.", f"{example} {rest}", "changes")
-
-
-def _main(view: View) -> str | None:
-    return next(iter(view.step_sizes), None)
+    verb = "misses" if len(fallen) == 1 else "miss"
+    yield Finding(f"{lead} {verb} the top {_TOP}.", f"{example} {rest}", "changes")
 
 
 def _raters(view: View) -> Iterator[Finding]:
@@ -113,11 +109,11 @@ def _distrust(view: View) -> Iterator[Finding]:
 def _rings(view: View) -> Iterator[Finding]:
     if not view.rings:
         return
-    ring = max(view.rings, key=lambda ring: ring["votes"])
+    ring = view.rings[0]
     what = (
         f"{ring['size']:,} accounts pushed {many(len(ring['items']), 'item')} {ring['direction']}"
     )
-    hit = ring["items"].sort(pl.col("move").abs(), maintain_order=True).row(-1, named=True)
+    hit = ring["items"].row(0, named=True)
     rest = (
         f"One of them, {_name(hit['name'])}, has a plain mean of {view.say.number(hit['mean'])}"
         f" and a score of {view.say.number(hit['score'])}."
@@ -163,4 +159,37 @@ def _groups(view: View) -> Iterator[Finding]:
 
 
 def _herding(view: View) -> Iterator[Finding]:
-    yield from ()
+    verdict = herding_verdict(view)
+    if verdict is not None and view.herding is not None and view.herding.verdict != BLIND:
+        yield verdict
+
+
+def herding_verdict(view: View) -> Finding | None:
+    found = view.herding
+    if view.fitted is None:
+        return None
+    if found is None or found.verdict == BLIND:
+        timed = view.fitted.model.census.timed
+        rest = "Votes are taken to be blind, as asked." if timed else "It needs the votes’ times."
+        return Finding("Herding was not looked for.", rest, "herding")
+    if found.corrects:
+        lead = "Voters follow the crowd."
+        if found.verdict == STATED:
+            lead = "Scores allow for the herding that was stated."
+        rest = (
+            f"By an item’s vote number {found.position[-1]:,.0f}, {found.own[-1]:.0%} of a vote is"
+            " the voter’s own opinion, and the rest echoes the average shown. Scores count only"
+            " the opinion."
+        )
+    elif found.verdict == CAUSE_OPEN:
+        lead = "The order of votes matters, but the cause is open."
+        rest = (
+            "Voters may follow the crowd, or items may really change. Scores are not corrected; a"
+            f" typical interval is {found.widening - 1:.0%} wider, to cover both."
+        )
+    else:
+        lead = "No herding was found."
+        rest = "The votes show no sign of following the average, though some herding leaves none."
+    if found.drifts:
+        rest += " Votes drift over an item’s life, and its score is the average over that life."
+    return Finding(lead, rest, "herding")

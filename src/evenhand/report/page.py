@@ -14,7 +14,7 @@ from evenhand import progress
 from evenhand.explain.wording import many
 from evenhand.report import plots
 from evenhand.report.figures import Picture, inline_svg
-from evenhand.report.findings import Finding, findings
+from evenhand.report.findings import Finding, findings, herding_verdict
 from evenhand.report.listing import Listing, listing
 from evenhand.report.markup import TEMPLATES
 from evenhand.report.view import View, clipped
@@ -74,6 +74,7 @@ def page(result: "Result", name_raters: bool, title: str | None) -> str:
         "many": many,
         "count": "{:,.0f}".format,
         "when": _when,
+        "herding_verdict": herding_verdict,
     }
     template = TEMPLATES.get_template("page.html")
     frame = template.render(context, listings=[Listing("", 0)] * len(parts))

@@ -120,7 +120,7 @@ def stars(view: View) -> Picture | None:
         axes.bar(places, counts, 0.92 * width, color=colour, label=label)
     every = 1 + len(levels) // 12
     axes.set_xticks(range(0, len(levels), every), [f"{level:.3g}" for level in levels[::every]])
-    axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+    axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True))
     axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     axes.grid(axis="y", color=FAINT, lw=0.6)
     legend(axes)
@@ -155,22 +155,19 @@ def raters(view: View) -> Picture | None:
     if view.known_raters.is_empty():
         return None
     upward = next((trait for trait in ("noise", "spread") if trait in view.terms), "votes")
-    table, axes = _sample(view.known_raters, "offset", upward), blank(3.6)
+    table, axes = _sample(view.known_raters, "offset", upward), blank(3.4)
     axes.axvline(0, color=FAINT, lw=1.2)
-    if "cluster" in table and table["cluster"].n_unique() > 1:
-        for (cluster,), members in table.sort("cluster", "offset").group_by(
-            "cluster", maintain_order=True
-        ):
-            colour = MUTED if cluster is None else SERIES[cluster % len(SERIES)]
-            _dots(axes, members, "offset", upward, colour, "none" if cluster is None else cluster)
-        legend(axes, "Cluster")
-    else:
-        _dots(axes, table, "offset", upward, ACCENT, "Raters")
+    clusters = table["cluster"].to_numpy()
+    for cluster in np.unique(clusters):
+        colour = SERIES[(cluster - 1) % len(SERIES)]
+        _dots(axes, table.filter(cluster=cluster), "offset", upward, colour, f"Cluster {cluster}")
+    if np.ptp(clusters):
+        legend(axes)
     if upward == "votes":
         axes.set_yscale("symlog", linthresh=10)
         axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-    words = {"noise": "← steady      erratic →", "spread": "← narrow      wide →", "votes": "Votes"}
-    return finished(axes, "← harsh      points from the crowd      generous →", words[upward])
+    words = {"noise": "Steady ← noise → erratic", "spread": "Narrow ← spread → wide"}
+    return finished(axes, "Harsh ← points from the crowd → generous", words.get(upward, "Votes"))
 
 
 def groups(view: View, kind: str) -> Picture | None:
@@ -207,9 +204,9 @@ def _means(axes: Axes, mean: pl.Series) -> None:
     axes.plot(mean.to_numpy(), np.arange(len(mean)), "o", label="Plain mean", **look)
 
 
-def _dots(axes: Axes, table: pl.DataFrame, x: str, y: str, colour: str, label: object) -> None:
+def _dots(axes: Axes, table: pl.DataFrame, x: str, y: str, colour: str, label: str) -> None:
     if len(table):
-        look = {"color": colour, "ms": 4, "mew": 0, "alpha": 0.6, "label": str(label)}
+        look = {"color": colour, "ms": 4, "mew": 0, "alpha": 0.6, "label": label}
         axes.plot(table[x].to_numpy(), table[y].to_numpy(), "o", **look)
 
 

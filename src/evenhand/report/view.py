@@ -13,6 +13,7 @@ from evenhand.explain.steps import Steps, item_steps
 from evenhand.explain.subjects import once
 from evenhand.explain.wording import REASONS, Wording
 from evenhand.model.fitting import Fitted
+from evenhand.model.herding.finding import Herding
 from evenhand.model.trust import TrustFinding
 from evenhand.model.trust.notes import DISTRUSTED
 from evenhand.votes.ids import positions
@@ -139,12 +140,20 @@ class View:
 
     @cached_property
     def rings(self) -> list[dict[str, Any]]:
+        """The largest first, each with its `items` as a table, the most moved first."""
         found = None if self.fitted is None else self.fitted.findings.get("trust")
         rings = found.rings if isinstance(found, TrustFinding) else ()
+        hit = self.items.filter(pl.col("code").is_in([c for ring in rings for c in ring.items]))
+        hit = hit.sort(pl.col("move").abs(), descending=True, maintain_order=True)
         return [
-            {**vars(ring), "items": self.items.filter(pl.col("code").is_in(ring.items))}
-            for ring in rings
+            {**vars(ring), "items": hit.filter(pl.col("code").is_in(ring.items))}
+            for ring in sorted(rings, key=lambda ring: -ring.votes)
         ]
+
+    @cached_property
+    def herding(self) -> Herding | None:
+        found = None if self.fitted is None else self.fitted.findings.get("herding")
+        return found if isinstance(found, Herding) else None
 
     @cached_property
     def bursts(self) -> pl.DataFrame:
