@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,10 +11,10 @@ from evenhand.arrays import Floats
 from evenhand.errors import EvenhandError
 from evenhand.evaluation.folds import FOLDS, Fold, Hiding, against_truth, hide_votes
 from evenhand.evaluation.measures import Span, gain, rank_correlation, rmse, votes_to_match
-from evenhand.methods import METHODS
+from evenhand.methods import METHODS, apply
 from evenhand.methods.moments import average_by
 from evenhand.options import FitOptions
-from evenhand.scoring import estimate
+from evenhand.scoring import fit_model
 from evenhand.votes.table import VoteLog
 
 # By default, votes are hidden afresh until this many scores are tested, unless the log is large.
@@ -87,12 +87,14 @@ def _compare(
     for done, fold in enumerate(folds):
         seen = np.bincount(fold.log.votes.item, fold.log.votes.counted())[fold.items]
         answers.append((fold.items, fold.target, fold.floor, seen))
-        for name in (name for name in methods if name not in skipped):
+        fitted = fit_model(fold.log, options)
+        found["model"].append(fitted.estimates.score[fold.items])
+        for name in (name for name in methods if name not in ("model", *skipped)):
             progress.step("Comparing methods", done, rounds * FOLDS if hiding else None)
             try:
-                score = estimate(fold.log, replace(options, method=name)).score[fold.items]
+                score = apply(name, fold.log, options, fitted).score[fold.items]
             except EvenhandError as error:
-                if name in ("model", "mean"):
+                if name == "mean":
                     raise
                 skipped[name] = str(error)
                 continue

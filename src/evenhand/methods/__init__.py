@@ -8,6 +8,7 @@ from evenhand.errors import EvenhandError, check_choice
 
 if TYPE_CHECKING:
     from evenhand.estimates import Estimates
+    from evenhand.model.fitting import Fitted
     from evenhand.options import FitOptions
     from evenhand.votes.table import VoteLog
 
@@ -19,6 +20,7 @@ class Method:
     module: str
     function: str
     undoes_herding: bool = False  # takes a schedule, and needs every vote in its order
+    needs_fit: bool = False  # takes its weights from a fit of the model
 
 
 METHODS = {
@@ -28,6 +30,9 @@ METHODS = {
     "wilson": Method("averages", "wilson"),
     "bt500": Method("screening", "bt500"),
     "p910": Method("subjects", "p910"),
+    "trust-weighted-mean": Method("trusted", "trust_weighted_mean", needs_fit=True),
+    "trust-weighted-plurality": Method("trusted", "trust_weighted_plurality", needs_fit=True),
+    "informed": Method("trusted", "informed", needs_fit=True),
     "affine": Method("herded", "affine", undoes_herding=True),
     "affine-weighted": Method("herded", "affine_weighted", undoes_herding=True),
     "mle": Method("herded", "mle", undoes_herding=True),
@@ -35,11 +40,22 @@ METHODS = {
 NAMES = tuple(METHODS)
 
 
-def apply(name: str, log: "VoteLog", options: "FitOptions") -> "Estimates":
-    """Score by the named formula. One that cannot apply to this log raises `EvenhandError`."""
+def apply(
+    name: str, log: "VoteLog", options: "FitOptions", fitted: "Fitted | None" = None
+) -> "Estimates":
+    """Score by the named formula. One that cannot apply to this log raises `EvenhandError`.
+
+    `fitted` is the model of the same log, if the caller has it already.
+    """
     check_choice("method", name, NAMES)
     method = METHODS[name]
     arguments: list[object] = [log, options.confidence]
+    if method.needs_fit:
+        from evenhand.scoring import fit_model
+
+        if log.votes.user is None:
+            raise EvenhandError(f"{name} needs a user column.")
+        arguments[0] = fitted or fit_model(log, options)
     if method.undoes_herding:
         from evenhand.bandwagon.schedules import parse_schedule
 

@@ -15,6 +15,7 @@ from evenhand.arrays import Floats, Ints
 from evenhand.model.groups import GENRE
 from evenhand.model.shards import OFFSET, SPREAD
 from evenhand.people import aspects
+from evenhand.people.ballots import Ballots
 from evenhand.people.mixture import Entries, Mixture, Sample, fit_mixture
 from evenhand.people.signs import TRAITS, loosened
 from evenhand.people.sparse import Sparse
@@ -58,6 +59,17 @@ class Clusters:
     def likeness(self) -> Floats:
         """Between clusters, from 0 to 1: Bhattacharyya's overlap of their distributions."""
         return np.exp(-(self.mixture.distances() ** 2) / 8)
+
+    def vote_sums(self, ballots: Ballots) -> Floats:
+        """(2, clusters, items): the sum of the renormalised votes by trust, and of the trust."""
+        n_items = len(self.voters[0].model.quality)
+        cell = np.append(self.nearest, 0)[ballots.user] * n_items + ballots.item
+        weight = ballots.weight * ballots.trust
+        sums = [
+            np.bincount(cell, column, len(self) * n_items)
+            for column in (weight * ballots.renormalised, weight)
+        ]
+        return np.reshape(sums, (2, len(self), n_items))
 
     def placed(self, newcomer: Sequence[Voters | None]) -> tuple[Floats, Floats]:
         """A new rater's chance of belonging to each cluster, and their features under that.

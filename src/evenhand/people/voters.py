@@ -52,7 +52,7 @@ class Voters:
 
     @classmethod
     def of(cls, fitted: Fitted) -> Self:
-        """Distrusted raters too are taken at their word here, since it is they who are described."""
+        """Distrusted raters are taken at their word here, since it is they who are described."""
         model = fitted.model
         shards = model.shards.map(_at_their_word, model.broadcast(), _SWEEPS_AFTER_A_FIT)
         return cls(fitted, shards, fitted.context.log.n_users)
