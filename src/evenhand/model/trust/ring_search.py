@@ -11,13 +11,16 @@ import numpy as np
 
 from evenhand.arrays import Floats, Ints
 from evenhand.compiled import inline, kernel
-from evenhand.model.trust.ballots import Ballots, Totals
+from evenhand.model.trust.ballots import Ballots, Side, Totals
 
 LEAST_MEMBERS, LEAST_ITEMS = 3, 2
 _MOST_BY_ITEM, _MOST_BY_RATER = 64, 48
+_EXPECTED_ANYWAY = 0.6  # the chance that a rater votes on an item, from activity alone
+_MOST_HABIT = 1.5  # times the hits of an average rater with as many votes
 _ROUNDS = 3
 _LEAST_FILL = 0.35  # of a block's row or column
-_MOST_RATE = 0.55  # of hits among an item's other voters
+_LEAST_EXCESS = 1.3  # of a row or column, over chance
+_MOST_RATE = 0.6  # of hits among an item's other voters
 _LEAST_SCORE = 8.0
 _GOLDEN = 0.6180339887498949
 
@@ -26,48 +29,58 @@ class Graph(NamedTuple):
     """Hits by rater."""
 
     user: Ints
-    activity: Ints  # the rater's hits before the caps
-    length: Ints  # and after
+    hits: Ints  # before the caps
+    votes: Ints
+    length: Ints  # hits after the caps
     item: Ints
 
 
-def graph_of(ballots: Ballots, totals: Totals) -> Graph:
+def limits_for(totals: Totals) -> Floats:
+    """(items, 2): the share of its hits that the graph keeps, and the votes of a rater so busy
+    that finding them on this item says nothing."""
+    limits = np.empty((len(totals.hits), 2), np.float32)
+    limits[:, 0] = (totals.hits >= LEAST_MEMBERS) * _MOST_BY_ITEM / np.maximum(totals.hits, 1)
+    limits[:, 1] = _EXPECTED_ANYWAY * totals.all_votes / np.maximum(totals.votes, 1)
+    return limits
+
+
+def graph_of(ballots: Ballots, side: Side, limits: Floats) -> Graph:
     """A popular item keeps a sample of its raters. All items prefer the same raters, so that a
     ring shrinks but stays dense."""
-    keep = np.where(totals.hits < LEAST_MEMBERS, 0, _MOST_BY_ITEM / np.maximum(totals.hits, 1))
-    shard, is_hit = ballots.shard, totals.side.hits(ballots.zone)
-    activity, length = np.zeros((2, shard.n_raters), np.int32)
-    item = np.empty(np.count_nonzero(is_hit) + 1, np.int32)
-    size = _list_hits(
-        ballots.user, shard.starts, shard.votes.item, is_hit, keep, activity, length, item
-    )
-    who = np.flatnonzero(length)
-    return Graph(ballots.user[who], activity[who], length[who], item[:size].copy())
+    shard, rows = ballots.shard, np.flatnonzero(side.hits(ballots.zone))
+    graph = Graph(*np.empty((5, len(rows) + 1), np.int32))
+    raters, size = _list_hits(rows, shard.starts, ballots.user, shard.votes.item, limits, *graph)
+    return Graph(*(column[:raters].copy() for column in graph[:-1]), graph.item[:size].copy())
 
 
 @kernel
 def _list_hits(
-    user: Ints,
+    rows: Ints,
     starts: Ints,
-    item: Ints,
-    is_hit: Ints,
-    keep: Floats,
-    activity: Ints,
+    users: Ints,
+    items: Ints,
+    limits: Floats,
+    user: Ints,
+    hits: Ints,
+    votes: Ints,
     length: Ints,
-    listed: Ints,
-) -> int:
-    size = 0
-    for r in range(len(user)):
-        draw, hits, kept = user[r] * _GOLDEN, 0, 0
+    item: Ints,
+) -> tuple[int, int]:
+    raters = size = hit = 0
+    for r in range(len(users)):
+        draw, cast = users[r] * _GOLDEN, starts[r + 1] - starts[r]
         draw -= int(draw)
-        for v in range(np.uint64(starts[r]), np.uint64(starts[r + 1])):
-            listed[size + kept] = item[v]
-            hits += is_hit[v]
-            kept += is_hit[v] & (draw < keep[np.uint32(item[v])]) & (kept < _MOST_BY_RATER)
-        if kept >= LEAST_ITEMS and user[r] >= 0:
-            activity[r], length[r] = hits, kept
+        first, kept = hit, 0
+        while hit < len(rows) and rows[hit] < starts[r + 1]:
+            i = item[size + kept] = items[rows[hit]]
+            kept += (draw < limits[i, 0]) & (cast < limits[i, 1]) & (kept < _MOST_BY_RATER)
+            hit += 1
+        if kept >= LEAST_ITEMS and users[r] >= 0:
+            user[raters], hits[raters] = users[r], hit - first
+            votes[raters], length[raters] = cast, kept
+            raters += 1
             size += kept
-    return size
+    return raters, size
 
 
 class Search(NamedTuple):
@@ -81,25 +94,25 @@ class Search(NamedTuple):
 
     @classmethod
     def of(cls, parts: list[Graph], totals: Totals, seeds: Ints) -> Self:
-        user, activity, length, item = (np.concatenate(c) for c in zip(*parts, strict=True))
+        user, hits, votes, length, item = (np.concatenate(c) for c in zip(*parts, strict=True))
+        # A rater's share of the hits. A ring that makes most of them must not excuse itself.
+        activity = np.minimum(hits / totals.all_hits, _MOST_HABIT * votes / totals.all_votes)
         n_items, n_raters = len(totals.hits), len(user)
-        by_rater, by_item = (
-            np.append(0, np.cumsum(n, dtype=np.int64))
-            for n in (length, np.bincount(item, minlength=n_items))
-        )
+        degree = np.bincount(item, minlength=n_items)
+        by_rater, by_item = (np.cumsum(np.append(0, links)) for links in (length, degree))
         rater = np.empty_like(item)
         _transpose(by_rater, item, by_item[:-1].copy(), rater)
         graph = by_rater, item, by_item, rater, activity
-        tallies = np.zeros(n_items, np.int32), np.zeros(n_raters, np.int32)
+        tallies = np.zeros(n_items + 1, np.int64), np.zeros(n_raters + 1, np.int64)
         member, block = np.empty(n_raters + 1, np.int32), np.empty(n_items + 1, np.int32)
         arrays = *graph, totals.hits, totals.votes, *tallies
         search = cls(user, arrays, member, block, np.zeros(n_items))
-        search._grown(seeds, totals)
+        search._grown(seeds[degree[seeds] >= LEAST_MEMBERS], totals)
         return search
 
     def _grown(self, seeds: Ints, totals: Totals) -> tuple[int, int]:
-        constants = totals.all_hits, float(np.log(totals.items))
-        return _grow(seeds, *constants, *self.arrays, self.member, self.block, self.score)
+        log_items = float(np.log(totals.items))
+        return _grow(seeds, log_items, *self.arrays, self.member, self.block, self.score)
 
     def suspects(self, totals: Totals) -> Iterator[Ints]:
         """User codes, block by block, the best first."""
@@ -123,29 +136,33 @@ def _transpose(by_rater: Ints, item: Ints, place: Ints, rater: Ints) -> None:
 
 
 @inline
-def _neighbours(some: Ints, n: int, starts: Ints, ends: Ints, tally: Ints, found: Ints) -> int:
-    """List the neighbours of the first `n` of `some`, and count their links in `tally`."""
-    size = 0
+def _neighbours(
+    some: Ints, n: int, starts: Ints, ends: Ints, least: int, tally: Ints, found: Ints
+) -> tuple[int, int]:
+    """List whatever has `least` links to the first `n` of `some`. Returns how many, and the base
+    above which `tally` counts their links. Raising the base saves clearing the tally."""
+    size, base = 0, tally[-1]
+    tally[-1] += n
     for k in range(n):
         node = np.uint32(some[k])
         for e in range(np.uint64(starts[node]), np.uint64(starts[node + 1])):
             other = np.uint32(ends[e])
-            found[size] = other
-            size += tally[other] == 0
-            tally[other] += 1
-    return size
+            links = tally[other] = max(tally[other], base) + 1
+            if links == base + least:
+                found[size] = other
+                size += 1
+    return size, base
 
 
 @kernel
 def _grow(
     seeds: Ints,
-    all_hits: float,
     log_items: float,
     by_rater: Ints,
     item: Ints,
     by_item: Ints,
     rater: Ints,
-    activity: Ints,
+    activity: Floats,
     hits: Floats,
     votes: Floats,
     item_tally: Ints,
@@ -160,35 +177,35 @@ def _grow(
     for seed in seeds:
         block[0], items, pull, gain, crowd = seed, 1, 0.0, 0.0, 0.0
         for turn in range(_ROUNDS):
-            reached = _neighbours(block, items, by_item, rater, rater_tally, member)
+            least = int(np.ceil(max(_LEAST_FILL * items, min(items, LEAST_ITEMS))))
+            reached, base = _neighbours(block, items, by_item, rater, least, rater_tally, member)
             members, load = 0, 0.0
             for k in range(reached):
                 r = member[k]
-                if turn == 0 or rater_tally[r] >= max(
-                    _LEAST_FILL * items, 2 * pull * activity[r], 2
-                ):
+                if rater_tally[r] - base >= _LEAST_EXCESS * pull * activity[r]:
                     member[members] = r
                     members += 1
-                    load += activity[r] / all_hits
-                rater_tally[r] = 0
-            reached = _neighbours(member, members, by_rater, item, item_tally, block)
+                    load += activity[r]
             # An item's own raters are a mixed lot, so the first turn asks for surprise instead.
-            least, bar = (_LEAST_FILL * members, 0.0) if turn else (0.0, log_items)
+            fill, bar = (_LEAST_FILL, 0.0) if turn else (0.0, log_items)
+            least = int(np.ceil(max(fill * members, LEAST_MEMBERS)))
+            reached, base = _neighbours(member, members, by_rater, item, least, item_tally, block)
             items, pull, gain, crowd = 0, 0.0, 0.0, 0.0
             for k in range(reached):
                 i = np.uint32(block[k])
-                count, item_tally[i] = item_tally[i], 0
-                if count < LEAST_MEMBERS or count < least:
-                    continue
+                count = item_tally[i] - base
                 chance = load * hits[i]
-                if count < 1.5 * chance or count * (np.log(count / chance) - 1) + chance < bar:
+                if (
+                    count < _LEAST_EXCESS * chance
+                    or count * (np.log(count / chance) - 1) + chance < bar
+                ):
                     continue
                 others = hits[i] * (1 - count / (by_item[i + 1] - by_item[i]))
                 rate, fill = (others + 0.5) / (others + votes[i] - hits[i] + 2), count / members
                 if turn == 0 or rate < min(_MOST_RATE, fill):
                     block[items] = i
                     items += 1
-                    pull += hits[i] / all_hits
+                    pull += hits[i]
                     crowd += votes[i]
                     gain += count * np.log(fill / rate)
                     gain += (members - count) * np.log((1.001 - fill) / (1 - rate))

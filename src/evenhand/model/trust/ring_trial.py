@@ -18,8 +18,9 @@ LEAST_FILL = 0.25  # of the members, who must hit an item
 _ROUNDS = 4
 _OBEDIENCE = 0.97  # the chance that a member's vote on a target is a hit
 _UNANIMOUS = 0.85
-_MOST_EXPECTED = 0.45  # share of hits that the members would make if honest
+_LEAST_EXCESS = 0.45  # of the members' share of hits, over what honest votes would give
 _LEAST_GAP = 0.9  # between members and others, in standard deviations of the log's votes
+_RELIEF = 0.35  # of the charge for meeting, at most, that votes far apart can pay
 _MOST_HASTY = 4  # members whose timing counts: news brings honest crowds together too
 _POOLED_VOTES = 5.0  # with which an item's rate leans on the block's
 _USUAL_HITS = 3.0  # with which a rater's habit leans on the crowd's
@@ -137,22 +138,24 @@ def verdict_on(
                 return None
         if np.array_equal(before, block.member):
             break
-    if not (_stands_apart(block, shared_items, level_sd) and _meets_too_often(block)):
+    apart = _standing_apart(block, shared_items, level_sd)
+    if apart <= 0 or not _meets_too_often(block, apart):
         return None
     trust = np.exp(-np.logaddexp(0, block.odds[block.member]))
     found = block.items[block.target], block.users[block.member], trust
     return Verdict(totals.side.direction, *found, int(block.cells()[0].sum()))
 
 
-def _stands_apart(block: _Block, shared_items: int, level_sd: float) -> bool:
+def _standing_apart(block: _Block, shared_items: int, level_sd: float) -> float:
+    """The log likelihood ratio that the members vote unlike the others, less the charge."""
     (inside, outside), rows = block.cells(), block.rows
     votes, others = int(inside.sum()), int(outside.sum())
     if not others:
-        return False
+        return 0.0
     share, expected = float(rows.hit[inside].mean()), float(block.expected()[inside].mean())
     gap = abs(rows.level[inside].mean() - rows.level[outside].mean())
-    if share < _UNANIMOUS or expected > _MOST_EXPECTED or gap < _LEAST_GAP * level_sd:
-        return False
+    if share < _UNANIMOUS or share - expected < _LEAST_EXCESS or gap < _LEAST_GAP * level_sd:
+        return 0.0
     pooled = (share * votes + expected * others) / (votes + others)
     evidence = votes * _divergence(share, pooled) + others * _divergence(expected, pooled)
     # Any of those who met as often could have been picked for their votes, on any shared item.
@@ -161,17 +164,17 @@ def _stands_apart(block: _Block, shared_items: int, level_sd: float) -> bool:
     charge = _log_choices(eligible, block.member.sum()) + _log_choices(
         shared_items, block.target.sum()
     )
-    return bool(evidence > charge + np.log(block.totals.items))
+    return evidence - charge - float(np.log(block.totals.items))
 
 
-def _meets_too_often(block: _Block) -> bool:
+def _meets_too_often(block: _Block, apart: float) -> bool:
     members, totals = block.member.sum(), block.totals
     evidence = block.attendance()[block.member].sum()
     evidence += min(members - 1, _MOST_HASTY) * _haste(block)
     # The longer a history beside the hits, the less likely that it was made as cover.
     evidence -= np.log(block.votes / block.by_rater(block.rows.hit).clip(1))[block.member].sum()
     charge = _log_choices(totals.raters, members) + _log_choices(totals.items, block.target.sum())
-    return bool(evidence > charge)
+    return bool(evidence + _RELIEF * min(apart, charge) > charge)
 
 
 def _haste(block: _Block) -> float:

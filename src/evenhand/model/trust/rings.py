@@ -12,7 +12,7 @@ from evenhand.model.shards import Shard
 from evenhand.model.trust.ballots import IGNORED, Ballots, Side, Totals, count_zones
 from evenhand.model.trust.habits import rows_between
 from evenhand.model.trust.notes import Notes, Reason
-from evenhand.model.trust.ring_search import LEAST_ITEMS, Graph, Search, graph_of
+from evenhand.model.trust.ring_search import LEAST_ITEMS, Graph, Search, graph_of, limits_for
 from evenhand.model.trust.ring_trial import LEAST_FILL, Rows, Verdict, usual_rates, verdict_on
 from evenhand.threads import in_threads
 
@@ -31,7 +31,7 @@ def find_rings(
     ballots = shards.map(Ballots.of, len(level_counts))
     sides = Totals.for_sides(ballots.total(count_zones, n_items))
     seeds = np.arange(n_items) if around is None else np.asarray(around, np.intp)
-    graphs = zip(*ballots.collect(_graphs, sides), strict=True)
+    graphs = zip(*ballots.collect(_graphs, [(t.side, limits_for(t)) for t in sides]), strict=True)
     searches = in_threads(
         lambda given: Search.of(list(given[0]), given[1], seeds),
         list(zip(graphs, sides, strict=True)),
@@ -46,8 +46,8 @@ def find_rings(
     return _distinct(found)
 
 
-def _graphs(ballots: Ballots, sides: list[Totals]) -> list[Graph]:
-    return [graph_of(ballots, totals) for totals in sides]
+def _graphs(ballots: Ballots, sides: list[tuple[Side, Floats]]) -> list[Graph]:
+    return [graph_of(ballots, *side) for side in sides]
 
 
 def _tried(

@@ -7,27 +7,23 @@ import numpy as np
 
 from evenhand.arrays import Floats, Ints
 from evenhand.model import solver
-from evenhand.model.shards import Shard
+from evenhand.model.shards import Shard, fresh_shard
 from evenhand.model.solver import Model
-from evenhand.model.stages import Survey
+from evenhand.model.stages import Context, Survey
 from evenhand.model.trust.finding import Ring, TrustFinding
 from evenhand.model.trust.judge import Charges, Judge, hearing
 from evenhand.model.trust.notes import DISTRUSTED, Notes, Reason, stated_notes
 from evenhand.model.trust.rings import find_rings, with_rings
+from evenhand.votes.table import Scale
 
 _MUCH = 0.03  # of the votes' weight: a fit that was wrong about this much is a poor yardstick
-_SWEEPS_BETWEEN = 4
 
 
 def screen(model: Model, survey: Survey) -> tuple[Model, TrustFinding | None]:
-    stated, judge = survey.context.stated_trust, None
-    if "trust" in model.wanted:
-        model, judge, moved = _judged(model, stated)
-        if moved > _MUCH:
-            model = solver.solve(model, solver.ROUGH, _SWEEPS_BETWEEN)
-            model, judge, _ = _judged(model, stated)
-    else:
-        model = replace(model, shards=model.shards.map(_as_stated, stated))
+    stated = survey.context.stated_trust
+    model, judge, moved = _judged(model, stated)
+    if moved > _MUCH:
+        model, judge, _ = _judged(_refitted(model, survey.context), stated)
     rings: tuple[Ring, ...] = ()
     if "rings" in model.wanted:
         found = find_rings(model.shards, model.census.levels, len(model.quality))
@@ -39,23 +35,42 @@ def screen(model: Model, survey: Survey) -> tuple[Model, TrustFinding | None]:
     return model, finding_from(model.shards.total(tally), rings, judge)
 
 
-def _as_stated(shard: Shard, stated: Floats | None) -> Shard:
-    return stated_notes(shard, stated).written_to(shard)
+def _refitted(model: Model, context: Context) -> Model:
+    """A rough fit from the start, since fake votes also decided which terms are on."""
+    shards = model.shards.map(_forgetful, model.scale, model.census.weight_unit)
+    known = model.scale, model.census, context.log.catalog, model.wanted, type(model.link)
+    return solver.solve(solver.start(shards, *known), solver.ROUGH)
 
 
-def _judged(model: Model, stated: Floats | None) -> tuple[Model, Judge, float]:
+def _forgetful(shard: Shard, scale: Scale, weight_unit: float) -> Shard:
+    return Notes.of(shard).written_to(fresh_shard(shard.votes, scale, weight_unit))
+
+
+def _judged(model: Model, stated: Floats | None) -> tuple[Model, Judge | None, float]:
     """Also returns the share of the weight whose trust has changed."""
-    items = model.items.for_sweep()
-    judge, charges = hearing(model.shards, items, len(model.scale.levels), stated)
-    shards, (moved, weight) = charges.advance(_judged_shard, judge, items, stated)
+    if "trust" in model.wanted:
+        items = model.items.for_sweep()
+        judge, charges = hearing(model.shards, items, len(model.scale.levels), stated)
+        shards, (moved, weight) = charges.advance(_as_judged, judge, items, stated)
+    else:
+        judge, (shards, (moved, weight)) = None, model.shards.advance(_as_stated, stated)
     return replace(model, shards=shards), judge, moved / max(weight, 1e-9)
 
 
-def _judged_shard(
+def _as_judged(
     charges: Charges, judge: Judge, items: Floats, stated: Floats | None
 ) -> tuple[Shard, tuple[float, float]]:
-    shard = charges.shard
-    notes, weight = judge.notes(charges, items, stated), shard.per_rater(shard.stated_weight)
+    return _noted(charges.shard, judge.notes(charges, items, stated))
+
+
+def _as_stated(shard: Shard, stated: Floats | None) -> tuple[Shard, tuple[float, float]]:
+    if stated is None and not shard.rater_notes:
+        return replace(shard, weight=shard.stated_weight), (0.0, 0.0)
+    return _noted(shard, stated_notes(shard, stated))
+
+
+def _noted(shard: Shard, notes: Notes) -> tuple[Shard, tuple[float, float]]:
+    weight = shard.per_rater(shard.stated_weight)
     moved = np.sum(weight * np.abs(notes.trust - Notes.of(shard).trust))
     return notes.written_to(shard), (float(moved), float(weight.sum()))
 
