@@ -94,6 +94,12 @@ class Curve:
         _votes(self.table, self.centre, self.knee, *flat, voted)
         return voted.reshape(quality.shape)
 
+    def quality(self, vote: Floats, noise: Floats) -> Floats:
+        """The inverse of `vote`, for one entry per item."""
+        quality = np.empty(len(vote))
+        _qualities(self.table, self.centre, self.knee, vote, noise.astype(np.float64), quality)
+        return quality
+
 
 @inline
 def on_curve(
@@ -110,3 +116,19 @@ def _votes(
 ) -> None:
     for i in range(len(quality)):
         voted[i] = on_curve(table, centre, knee, quality[i], noise[i])[0]
+
+
+@kernel
+def _qualities(
+    table: Floats, centre: float, knee: float, vote: Floats, noise: Floats, quality: Floats
+) -> None:
+    for i in range(len(vote)):
+        row = (noise[i] - _NOISES[0]) / (_NOISES[1] - _NOISES[0])
+        column, stride = 0, (_QUALITIES - 1) // 2
+        while stride:
+            column += stride * (between(table, row, float(column + stride))[0] < vote[i])
+            stride //= 2
+        low, high = between(table, row, float(column))[0], between(table, row, column + 1.0)[0]
+        further = min(max((vote[i] - low) / (high - low + 1e-30), 0.0), 1.0)
+        place = (2 * (column + further) / (_QUALITIES - 1) - 1) * (1 - 1 / _QUALITIES)
+        quality[i] = centre + knee * place / (1 - abs(place))

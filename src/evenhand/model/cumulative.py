@@ -12,6 +12,7 @@ from evenhand.model.link import Feeling, Link, Surprise
 from evenhand.model.special import FAR, ONE, TINY, ZERO, density_and_below, density_and_tail
 
 PRIOR_VOTES = 2.0  # spread over all levels, so that an unused level keeps a finite place
+_LEAST_GAP = 2e-4  # float32 could not tell closer cuts apart
 _LEAST_SLIP, _MOST_SLIP = 1e-3, 0.2
 
 
@@ -44,7 +45,7 @@ class Cumulative(Link):
         information -= np.diag(both[1:-1], 1) + np.diag(both[1:-1], -1)
         step = reshaping_step(self.cuts, high[:-1] - low[1:], information)
         gaps = np.diff(self.cuts)
-        new_gaps = np.clip(gaps + np.diff(step), gaps / 2, gaps * 2)
+        new_gaps = np.clip(gaps + np.diff(step), np.maximum(gaps / 2, _LEAST_GAP), gaps * 2)
         cuts = np.concatenate([[0], np.cumsum(new_gaps)])
         cuts += np.average(self.cuts + step - cuts, weights=np.diag(information))
         return replace(self, cuts=cuts, slip=improved_slip(self.slip, n, *sums.sum(axis=0)[5:]))

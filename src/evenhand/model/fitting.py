@@ -14,6 +14,7 @@ from evenhand.model.census import count, impossible_terms
 from evenhand.model.crowd import Curve
 from evenhand.model.cumulative import Cumulative
 from evenhand.model.link import Link
+from evenhand.model.misfit import find_misfit
 from evenhand.model.panels import Panels, find_panels
 from evenhand.model.parts import LocalParts, Parts, add
 from evenhand.model.scores import Adjustment
@@ -94,7 +95,8 @@ def scored(model: Model, context: Context, findings: dict[str, Finding]) -> Fitt
     progress.step("Scoring")
     curve, panels = scores.crowd_curve(model), find_panels(model)
     audience = find_audience(model, panels)
-    core = scores.doubt_about_priors(model), panels.adjustment, audience.adjustment
+    misfit = find_misfit(model, curve)
+    core = scores.doubt_about_priors(model), misfit, panels.adjustment, audience.adjustment
     more = (finding.adjustment(model, curve) for finding in findings.values())
     adjustment = reduce(add, [*core, *filter(None, more)])
     estimates = scores.estimates(model.items, curve, adjustment, context.options.confidence)

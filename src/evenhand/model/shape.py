@@ -56,6 +56,11 @@ _START, _WAYS = _starting_weights(), _ways_to_bend()
 class Shape:
     bend: Floats  # along each of the ways
     freedom: float  # the prior variance of each entry of `bend`
+    gain: float = 0.0  # in log likelihood over a normal shape, less what its freedom would explain
+
+    @property
+    def convincing(self) -> bool:
+        return self.gain > 1
 
     @classmethod
     def normal(cls) -> Self:
@@ -75,7 +80,9 @@ class Shape:
         for _ in range(3):
             bend, settled = _newton_step(bend, freedom, likelihood, count)
             freedom = float((bend @ bend + _USUAL_BEND) / (settled + 1))
-        return type(self)(bend, freedom)
+        bent = np.log(likelihood @ _weights(bend)) + fit.max(axis=1)
+        normal = -0.5 * (value**2 / (1 + doubt) + np.log(1 + doubt))
+        return type(self)(bend, freedom, float(count @ (bent - normal)) - settled / 2)
 
 
 def _standardised(count: Floats, value: Floats, doubt: Floats) -> tuple[Floats, Floats]:

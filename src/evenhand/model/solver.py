@@ -27,6 +27,8 @@ MOST_SWEEPS = 60
 _REFINED_AFTER, _JUDGED_AFTER = 2, 5
 _LEAST_STEP = 0.2
 _FIRST_SLIP = 0.005
+_SURE_ENOUGH = 0.03**2  # a smaller doubt about a quality asks for no further precision
+_RAREST = 1e-4  # the share that a level starts with, so that float32 can tell its cuts apart
 _NEGLIGIBLE = 0.05**2  # a variance of feelings, whose own variance is 1
 
 
@@ -98,7 +100,7 @@ def start(
 ) -> Model:
     """A model that knows only how often each level was chosen."""
     n_levels, n_items = len(scale.levels), len(census.votes)
-    shares = census.levels + 2 / n_levels
+    shares = census.levels + max(2 / n_levels, _RAREST * census.levels.sum())
     link = link_type.matching(shares / shares.sum(), 0.0)
     layout = groups.Layout.of(catalog, n_items, "genre" in wanted, "location" in wanted)
     prior = ItemPrior.usual(layout, _middle(link, scale))
@@ -135,6 +137,8 @@ def solve(model: Model, tolerance: float = PRECISE, most_sweeps: int = MOST_SWEE
 
 
 def _learn(model: Model, sums: Sums) -> Model:
+    if not np.isfinite(sums.link).all():  # the kernels index tables by what follows
+        raise FloatingPointError("The fit broke down. Please report this log's shape as a bug.")
     votes = model.census.votes.astype(np.float32)
     evidence = model.items.new_evidence(sums.items, votes, model.step)
     prior = model.prior.improved(evidence, votes)
@@ -159,7 +163,7 @@ def _change(old: Items, new: Items) -> float:
     """How far qualities moved, in standard deviations, apart from a common shift and stretch,
     which the raters undo."""
     every = slice(None, None, max(len(new.quality) // 20_000, 1))
-    weight = 1 / new.doubt[every].astype(np.float64)
+    weight = 1 / (new.doubt[every].astype(np.float64) + _SURE_ENOUGH)
     quality, moved = new.quality[every], new.quality[every] - old.quality[every]
     if len(quality) < 10:
         return float(np.sqrt(np.mean(weight * moved**2)))
@@ -195,4 +199,6 @@ def _without_unsupported_terms(model: Model, sums: Sums) -> Model:
         prior = replace(prior, widths=prior.widths.only(proven) if proven.any() else None)
     if prior.noise_support is not None and not prior.noise_support.convincing:
         prior = replace(prior, noise_variance=0.0)
+    if prior.shape is not None and not prior.shape.convincing:
+        prior = replace(prior, shape=None)
     return replace(model, raters=model.raters.only(keep & model.raters.active), prior=prior)
