@@ -62,7 +62,7 @@ def measure(site: Site) -> list[float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--real", action="store_true")
     given = parser.parse_args()
     bits = "Bits, rounded mean", "Bits, display", "Ratio"

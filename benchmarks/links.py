@@ -36,7 +36,7 @@ def log_loss(log: VoteLog, link: str, seed: int) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=2)
+    parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--logs", nargs="+", choices=real_logs.LOGS, default=list(real_logs.LOGS))
     given = parser.parse_args()
     print_header("Log", *(f"{what}, {link}" for what in ("RMSE", "Log loss") for link in LINKS))

@@ -31,7 +31,7 @@ _NODE_WEIGHTS = _normal(_NODES)
 
 
 def _sigmoid(x: Floats) -> Floats:
-    return np.exp(-np.logaddexp(0, -x))  # type: ignore[no-any-return]
+    return np.exp(-np.logaddexp(0, -x))
 
 
 def stick_breaking(z: ArrayLike, cuts: ArrayLike) -> Floats:

@@ -92,7 +92,7 @@ def _codes(kind: str, given: list[str], names: tuple[str, ...]) -> list[int]:
 
 def _average_shares(model: "Model") -> Floats:
     """By effect: its share in the average item."""
-    members = model.prior.layout.summed(model.census.votes > 0)
+    members = model.prior.layout.summed(np.sign(model.census.votes))
     return model.prior.layout.to_effects(members / members.sum())
 
 
@@ -113,7 +113,7 @@ def group_table(fitted: "Fitted") -> pl.DataFrame:
             "kind": _named(FAMILIES, layout.family),
             "genre": _named(catalog.genre_names, layout.genre),
             "location": _named(catalog.location_names, layout.location),
-            "items": layout.to_effects(layout.summed(votes > 0), 0).astype(np.int64),
+            "items": layout.to_effects(layout.summed(np.sign(votes)), 0).astype(np.int64),
             "votes": whole(pl.Series(layout.to_effects(layout.summed(votes), 0)).round(3)),
             **{
                 name + end: values.round(DIGITS) + 0.0

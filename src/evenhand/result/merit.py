@@ -38,7 +38,7 @@ class Neutral:
     @classmethod
     def of(cls, model: "Model") -> Self:
         prior, layout = model.prior, model.prior.layout
-        members = layout.summed(model.census.votes > 0)
+        members = layout.summed(np.sign(model.census.votes))
         shift = layout.to_cells(prior.shifts.value)
         logs = 0 * shift if prior.widths is None else layout.to_cells(prior.widths.value)
         usual, usual_log = (float(np.average(cells, weights=members)) for cells in (shift, logs))

@@ -37,7 +37,7 @@ def plant_events(
     Each rush lasts `days`, and adds `size` times the item's votes, but at least ten.
 
     - bomb, friends: a share `extreme` of them is at the bottom or the top of the scale, and the
-      others are one level in (but thumbs are unanimous). Friends choose items that are below the median.
+      others are one level in (but thumbs are unanimous). Friends choose the weaker items.
     - rush: they are drawn from the item's own votes.
     - change: the same, and then they and all later votes fall by 40% of the scale.
     - fans: they precede the item's first vote, and each is the better of two of its own.
@@ -77,7 +77,7 @@ def _moment(times: Floats, event: str, rng: np.random.Generator) -> float:
     """Any time in the item's life. A change needs votes on both sides to be one."""
     if event == "change":
         return float(np.quantile(times, rng.uniform(0.3, 0.7)))
-    return rng.uniform(times.min(), times.max())
+    return float(rng.uniform(times.min(), times.max()))
 
 
 def _ratings(

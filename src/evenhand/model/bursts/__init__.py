@@ -42,11 +42,11 @@ class Windows(NamedTuple):
         kept, over = np.zeros((0, BANDS)), np.zeros(0, bool)
         return cls(codes, codes, numbers, numbers, codes, numbers, numbers, numbers, kept, over)
 
-    def take(self, some: Bools | Ints) -> Self:
-        return self._make(column[some] for column in self)
+    def take(self, some: Bools | Ints) -> "Windows":
+        return Windows._make(np.asarray(column)[some] for column in self)
 
-    def joined(self, others: Self) -> Self:
-        return self._make(map(np.concatenate, zip(self, others, strict=True)))
+    def joined(self, others: "Windows") -> "Windows":
+        return Windows._make(map(np.concatenate, zip(self, others, strict=True)))
 
 
 @dataclass(frozen=True)
@@ -107,8 +107,8 @@ def search(timeline: "Timeline", scale: Scale, now: float) -> Windows:
     runs = Runs(timeline.starts, timeline.time, timeline.rating, timeline.weight)
     usable = (runs.weight > 0) & ~np.isnan(runs.time)
     if not usable.all():
-        rows = np.flatnonzero(usable)
-        runs = Runs(np.searchsorted(rows, runs.starts), *(column[rows] for column in runs[1:]))
+        left = np.flatnonzero(usable)
+        runs = Runs(np.searchsorted(left, runs.starts), *(column[left] for column in runs[1:]))
     stretches, tick = leaning_stretches(runs, scale)
     if not len(stretches.run):
         return Windows.none()
@@ -116,7 +116,8 @@ def search(timeline: "Timeline", scale: Scale, now: float) -> Windows:
     rows, owner = expand(first, stop)
     rating, weight = runs.rating[rows], runs.weight[rows].astype(np.float64)
     lost = 1 - kept[owner, band(rating, direction[owner], scale)]
-    votes, total, discounted = (np.bincount(owner, weight * by) for by in (1, rating, lost))
+    sums: list[Any] = [np.bincount(owner, weight * by) for by in (1, rating, lost)]
+    votes, total, discounted = sums
     window = timeline.item[run], timeline.world[run], runs.time[first], runs.time[stop - 1]
     return Windows(*window, direction, votes, total / votes, discounted, kept, over)
 

@@ -6,7 +6,7 @@ never enough. The votes before and the votes after must each differ from the str
 from a lasting change. Nothing here uses the fit, which the burst has had its chance to bend.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -101,7 +101,7 @@ def _band_counts(runs: Runs, stretches: Stretches, calm: Ints, scale: Scale) -> 
     reach = np.maximum(2 * (stop - first), _FLANK)
     before = expand(np.maximum(left - reach, start), left)
     after = expand(right, np.minimum(right + reach, end))
-    counts = []
+    counts: list[Any] = []
     for rows, owner in expand(first, stop), *((calm[at], owner) for at, owner in (before, after)):
         cell = owner * BANDS + band(runs.rating[rows], direction[owner], scale)
         counts.append(np.bincount(cell, runs.weight[rows], len(run) * BANDS).reshape(-1, BANDS))
@@ -158,7 +158,7 @@ def _contrast(share: Floats, size: Floats, usual: Floats, votes: Floats) -> Floa
 
     pooled = (share * size + usual * votes) / (size + votes)
     gain = (size + votes) * entropy(pooled) - size * entropy(share) - votes * entropy(usual)
-    return gain * (share > usual)
+    return np.asarray(gain * (share > usual))
 
 
 def _kept(inside: Floats, around: Floats) -> Floats:

@@ -3,7 +3,7 @@
 It lets many through. `judge` decides which are bursts.
 """
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
@@ -37,8 +37,8 @@ class Stretches(NamedTuple):
     stop: Ints
     direction: Ints  # 1 toward the top of the scale, -1 toward the bottom
 
-    def take(self, some: Bools | Ints) -> Self:
-        return self._make(column[some] for column in self)
+    def take(self, some: Bools | Ints) -> "Stretches":
+        return Stretches(*(column[some] for column in self))
 
 
 def expand(first: Ints, stop: Ints) -> tuple[Ints, Ints]:
