@@ -34,7 +34,7 @@ class FitOptions:
     ----------
     method
         The model, or one of the usual formulas: mean, plurality, bayesian-average, wilson, bt500,
-        p910, affine, affine-weighted, mle.
+        p910, affine, affine-weighted, mle, trust-weighted-mean, trust-weighted-plurality, informed.
     confidence
         The share of the posterior between low and high.
     without
@@ -74,6 +74,10 @@ class FitOptions:
         for term in self.without:
             check_choice("term", term, TERMS)
         parse_ideal(self.ideal)
+        if self.herding != "auto":
+            from evenhand.bandwagon.schedules import parse_schedule
+
+            parse_schedule(self.herding)
         if not 0 < self.confidence < 1:
             raise EvenhandError(
                 f"--confidence must lie between 0 and 1, such as 0.95, not {self.confidence}."

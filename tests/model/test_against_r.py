@@ -26,12 +26,8 @@ def model(log):
 
 
 def test_cut_points_agree(model):
-    ours, theirs = np.array(model.parameters()["cut_points"]), np.array(CLMM["cut_points"])
-    assert ours - ours.mean() == pytest.approx(theirs - theirs.mean(), rel=0.05)
-    # Where zero lies is a convention, of which 5% means nothing: our raters' mean offset moves with
-    # their number of votes, and clmm's does not. It is held to half its standard error.
-    standard_error = np.hypot(CLMM["item_sd"] / 150**0.5, CLMM["rater_sd"] / 100**0.5)
-    assert ours.mean() == pytest.approx(theirs.mean(), abs=standard_error / 2)
+    # 5% of a cut that happens to lie near zero would mean nothing, so that one gets 0.01.
+    assert model.parameters()["cut_points"] == pytest.approx(CLMM["cut_points"], rel=0.05, abs=0.01)
 
 
 @pytest.mark.parametrize("name", ["item_sd", "rater_sd"])

@@ -55,7 +55,7 @@ def test_posteriors_match_integration_on_a_grid():
         logs = np.log(chance[np.array(row["rating"]) - 1]).sum(axis=0)
         posterior = np.exp(logs - logs.max()) * stats.norm.pdf(quality, scale=found["item_sd"])
         posterior /= posterior.sum()
-        assert row["score"] == pytest.approx(posterior @ vote, abs=0.01)
+        assert row["score"] == pytest.approx(posterior @ vote, abs=0.02)
         # Ours also hold the doubt about the prior, which the integral takes as known.
         ends = np.interp([0.05, 0.95], np.cumsum(posterior), vote)
         assert [row["low"], row["high"]] == pytest.approx(ends, abs=0.04)

@@ -4,7 +4,6 @@
 import os
 import sys
 from collections.abc import Sequence
-from importlib.util import find_spec
 
 from cyclopts import App, Parameter
 
@@ -19,6 +18,7 @@ COMMANDS = {
     "inspect": "Show what was understood of a file.",
     "explain": "Say why a score is not the mean.",
     "predict": "Predict the votes that users would give to items.",
+    "people": "Describe raters: clusters, behaviour, preferences and top items.",
     "update": "Add today's votes to a saved model.",
     "herding": "Look for a bandwagon, and measure it.",
     "bins": "Measure a bandwagon from an experiment with randomised bins.",
@@ -37,8 +37,7 @@ def _app() -> App:
         result_action="return_value",
     )
     for order, (name, purpose) in enumerate(COMMANDS.items()):
-        if find_spec(f"evenhand.cli.{name}"):
-            app.command(f"evenhand.cli.{name}:{name}", name=name, help=purpose, sort_key=order)
+        app.command(f"evenhand.cli.{name}:{name}", name=name, help=purpose, sort_key=order)
     return app
 
 

@@ -42,7 +42,7 @@ def find_audience(model: Model, panels: Panels) -> Audience:
 
     def in_company(values: Floats) -> tuple[Floats, Floats, Floats]:
         shared = centred(values, votes).astype(np.float32), model.raters, model.prior.overall
-        total, generous, size = model.shards.total(_company_sums, *shared).T
+        total, generous, size = model.shards.total(company_sums, *shared).T
         return total / (size + 1e-9), generous / (size + 1e-9), size
 
     merit, generous, size = in_company(model.quality - items.centre)
@@ -70,7 +70,7 @@ def find_audience(model: Model, panels: Panels) -> Audience:
     return Audience(slope, apart, Adjustment(*np.array([shift, doubt], np.float32)))
 
 
-def _company_sums(shard: Shard, values: Floats, prior: RaterPrior, quality: float) -> Floats:
+def company_sums(shard: Shard, values: Floats, prior: RaterPrior, quality: float) -> Floats:
     """(items, 3), summed over each item's raters by their say: the average of `values` over their
     other items, their generosity, and 1."""
     sums, generous = np.zeros((len(values), 3)), generosity(shard, prior, quality)

@@ -34,12 +34,17 @@ def crowd_sums(shard: Shard, prior: RaterPrior) -> Floats:
     """(cells, 8): the weight, and weighted sums of the traits and their products."""
     sums = np.zeros((int(np.prod(_BINS)), 8))
     per_bin = np.array(_BINS) / (2 * _REACH * np.sqrt(np.diag(prior.covariance) + 1e-4))
-    _pool(shard.traits, shard.per_rater(shard.weight), prior.mean[0], per_bin, sums)
+    weight = shard.per_rater(shard.weight)
+    # Tastes for genres scatter a rater's votes as doubt about their offset would.
+    tastes = 0 * weight if shard.shift is None else shard.per_rater(shard.weight * shard.shift**2)
+    _pool(shard.traits, weight, tastes, prior.mean[0], per_bin, sums)
     return sums
 
 
 @kernel
-def _pool(traits: Floats, weight: Floats, usual: Floats, per_bin: Floats, sums: Floats) -> None:
+def _pool(
+    traits: Floats, weight: Floats, tastes: Floats, usual: Floats, per_bin: Floats, sums: Floats
+) -> None:
     for r in range(len(weight)):
         cell = 0
         for k in range(3):
@@ -50,7 +55,7 @@ def _pool(traits: Floats, weight: Floats, usual: Floats, per_bin: Floats, sums: 
         sums[cell, 1] += w * offset
         sums[cell, 2] += w * spread
         sums[cell, 3] += w * traits[r, NOISE]
-        sums[cell, 4] += w * (offset * offset + traits[r, OFFSET_VAR])
+        sums[cell, 4] += w * (offset * offset + traits[r, OFFSET_VAR]) + tastes[r]
         sums[cell, 5] += w * (offset * spread + traits[r, OFFSET_SPREAD_COV])
         sums[cell, 6] += w * (spread * spread + traits[r, SPREAD_VAR])
         sums[cell, 7] += w * traits[r, NOISE] ** 2

@@ -81,11 +81,9 @@ def screened(model: Model, context: Context) -> tuple[Model, dict[str, Finding]]
     survey, findings = Survey(model, context), {}
     for stage in STAGES:
         progress.step(f"Checking {stage}")
-        try:  # TEMPORARY
-            screen = import_module(f"evenhand.model.{stage}").screen
-        except (ImportError, AttributeError):
-            continue
-        model, finding = screen(model, survey)
+        model, finding = import_module(f"evenhand.model.{stage}").screen(model, survey)
+        if stage == "trust" and model.items is not survey.model.items:
+            survey = Survey(model, context)  # so much spam was found that the fit started anew
         if finding is not None:
             findings[stage] = finding
     return model, findings

@@ -137,7 +137,10 @@ class Effects:
             members, old = layout.family == family, self.variance[family]
             # The overall effect takes one degree of freedom from each family.
             settled = (precision * kept)[members] * (1 - 1 / members.sum())
-            support[family] = Support.of_members(old, value[members] / old, settled)
+            # The error is that under no variance, or a handful of members could never convince.
+            under_none = square_sum(precision[members]) * (1 - 1 / members.sum()) + 1e-12
+            found = Support.of_members(old, value[members] / old, settled)
+            support[family] = found._replace(error=np.sqrt(2 / under_none))
             seen = square_sum(value[members]) + PRIOR_MEMBERS * self.usual[family]
             variance[family] = seen / (old * settled.sum() + PRIOR_MEMBERS)
         return type(self)(value, prior * kept, variance, self.usual, tuple(support))

@@ -27,6 +27,7 @@ IN_WORDS = {
     "herding": "herding",
     "drift": "drift",
 }
+_HERDING_OFF = {"cause open": "not established", "blind": "votes were blind"}
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,10 @@ def _terms_off(fitted: "Fitted") -> dict[str, str]:
     reasons = dict.fromkeys(TERMS, "this log shows no need")
     reasons |= impossible_terms(fitted.model.census, fitted.context.log.catalog)
     reasons |= dict.fromkeys(fitted.context.options.without, "as asked")
+    if (
+        herding := fitted.findings.get("herding")
+    ) and "herding" not in fitted.context.options.without:
+        reasons["herding"] = _HERDING_OFF.get(getattr(herding, "verdict", ""), reasons["herding"])
     on = fitted.terms()
     return {term: reason for term, reason in reasons.items() if term not in on}
 

@@ -78,10 +78,7 @@ def rater_table(result: "Result") -> pl.DataFrame:
     if result.log.user_ids is None:
         raise EvenhandError("The log has no user column, so there is no table of raters.")
     table = stacked(result, [_raters(fitted) for fitted in result.fits("a table of raters")])
-    try:  # TEMPORARY
-        clusters = result.people.cluster_codes()
-    except ImportError:
-        return table.drop("code")
+    clusters = result.people.cluster_codes()
     return table.with_columns(cluster=pl.Series(clusters).gather(table["code"])).drop("code")
 
 
