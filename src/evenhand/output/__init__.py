@@ -4,7 +4,9 @@ Commands import `output.options` for `--help`, so the writers load only when cal
 """
 
 import os
+import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -55,14 +57,20 @@ def check_targets(
     files = [os.fspath(target) for target in others if target is not None]
     sources = [place for source in inputs for place in places_in(source)]
     read = {_identity(_file_of(place)) for place in sources if place != "-"}
+    if "-" in sources:
+        with suppress(OSError, ValueError):  # standard input may be no file at all
+            found = os.fstat(sys.stdin.fileno())
+            read.add((found.st_dev, found.st_ino))
     read_tables = {_table_identity(place) for place in sources if addresses.is_database(place)}
     written = set()
     for place in tables + files:
         if addresses.is_database(place) and place in tables:
-            identity = _table_identity(place)
-            is_input = identity in read_tables and addresses.parse(place).table is not None
-            if file := addresses.parse(place).file:
-                _check_folder(str(file))
+            address, identity = addresses.parse(place), _table_identity(place)
+            if address.file:
+                _check_folder(str(address.file))
+            if address.table is None:  # each output then has a table of its own name
+                continue
+            is_input = identity in read_tables
         else:
             if place in tables:
                 _ending(place)
@@ -73,8 +81,7 @@ def check_targets(
         if is_input:
             raise EvenhandError(f"{shown(place)} is an input, and is never written over.")
         if identity in written:
-            hint = " End each URL in #NAME to name its table." * addresses.is_database(place)
-            raise EvenhandError(f"Two outputs would both go to {shown(place)}.{hint}")
+            raise EvenhandError(f"Two outputs would both go to {shown(place)}.")
         written.add(identity)
 
 

@@ -4,6 +4,8 @@ A table of ours with the same columns is emptied and refilled, which keeps its i
 and views. Ours are known by a comment.
 """
 
+from collections.abc import Iterator
+
 import polars as pl
 import polars.selectors as cs
 
@@ -41,6 +43,10 @@ def _definition(frame: pl.DataFrame) -> str:
     return ", ".join(f"{identifier(name)} {kind}" for name, kind in _columns(frame))
 
 
+def _slices(frame: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    return frame.iter_slices(50_000)
+
+
 def _check_ours(is_ours: bool, address: Address, table: str, options: WriteOptions) -> None:
     if not is_ours and not options.replace_table:
         raise EvenhandError(
@@ -65,7 +71,9 @@ def _to_sqlite(frame: pl.DataFrame, address: Address, table: str, options: Write
                 connection.execute(f"DROP TABLE {name}")
             connection.execute(create)
         marks = ", ".join("?" * frame.width)
-        connection.executemany(f"INSERT INTO {name} VALUES ({marks})", frame.iter_rows())
+        for rows in _slices(frame):
+            cells = zip(*(column.to_list() for column in rows), strict=True)
+            connection.executemany(f"INSERT INTO {name} VALUES ({marks})", cells)
         connection.execute("COMMIT")
 
 
@@ -97,5 +105,5 @@ def _to_postgres(frame: pl.DataFrame, address: Address, table: str, options: Wri
         for step in steps:
             connection.execute(step.encode())
         with connection.cursor().copy(f"COPY {name} FROM STDIN (FORMAT csv)".encode()) as copy:
-            for rows in frame.iter_slices():
+            for rows in _slices(frame):
                 copy.write(rows.write_csv(include_header=False, quote_style="non_numeric"))

@@ -114,7 +114,7 @@ def _from_sqlite(
                 "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') "
                 "AND name NOT LIKE 'sqlite!_%' ESCAPE '!' AND NOT instr(sql, ?) ORDER BY name",
                 [WRITTEN_BY_EVENHAND],
-            )
+            ).fetchall()
             table = table or _only_table(address, [name for (name,) in others])
             query = f"SELECT * FROM {identifier(table)}"
         cursor = connection.execute(f"SELECT * FROM ({query}\n)")
@@ -146,7 +146,7 @@ def _from_postgres(
                 "AND relnamespace = current_schema()::regnamespace "
                 "AND obj_description(oid, 'pg_class') IS DISTINCT FROM %s ORDER BY 1",
                 [WRITTEN_BY_EVENHAND],
-            )
+            ).fetchall()
             table = table or _only_table(address, [name for (name,) in others])
             query = f"SELECT * FROM {postgres_name(table)}"
         # A prepared statement cannot hold a second one, which might end the read-only transaction.

@@ -149,7 +149,12 @@ class _Fields:
             return frame
         # Tab-separated files often quote nothing. Then every line is a whole row, and a review
         # that opens with a quote must not swallow the lines below it.
-        if self.mark == "\t" and data.count(b"\t") == lines * (len(self.names) - 2):
+        row = f"(?:[^\t\n]*\t){{{len(self.names) - 2}}}[^\t\n]*"
+        if (
+            self.mark == "\t"
+            and len(self.names) < 200
+            and _is_all(data, f"(?:(?:{row})?\n)*(?:{row})?")
+        ):
             return replace(self, has_quotes=False).frame(data, line)
         if not is_well_quoted:
             return self._typed_by_hand(data.decode(), line)
@@ -173,5 +178,9 @@ def _is_well_quoted(data: bytes, mark: str) -> bool:
     """Whether quotes only enclose whole fields. On other text polars may join lines silently."""
     bare = f'[^"\\n\\x{ord(mark):02x}]*'
     field = f'(?:"(?:[^"]|"")*"|{bare})'
-    whole = f"\\A{field}(?:[\\n\\x{ord(mark):02x}]{field})*\\z"
-    return bool(pl.Series([data]).cast(pl.String).str.contains(whole).item())
+    return _is_all(data, f"{field}(?:[\\n\\x{ord(mark):02x}]{field})*")
+
+
+def _is_all(data: bytes, pattern: str) -> bool:
+    """With polars's engine, which is linear in time and lets other threads run."""
+    return bool(pl.Series([data]).cast(pl.String).str.contains(rf"\A{pattern}\z").item())

@@ -6,7 +6,7 @@ MOST_COLUMNS = 20_000
 MOST_ASPECTS = 1_000
 DEEPEST_JSON = 64
 LARGEST_WORKBOOK = 1 << 30  # bytes, unpacked
-MOST_CELLS = 30_000_000  # in the rectangle that a sheet spans
+MOST_CELLS = 30_000_000  # in the rectangle that a workbook's sheet or a JSON document spans
 # A gzip file may unpack to the greater of these. Vote logs shrink 3 to 30 times.
 GZIP_RATIO = 200
 GZIP_ALLOWANCE = 1 << 27

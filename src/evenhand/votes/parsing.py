@@ -269,7 +269,7 @@ def _add_numbers(role: str, table: pl.DataFrame, parsed: Parsed, options: ReadOp
     if (unsound := given.is_not_null() & ~sound).any():
         row = unsound.arg_true()[0]
         raise EvenhandError(
-            f"{parsed.place(row)}: the {role} {quoted(given[row])} is not a number"
+            f"{parsed.place(row)}: the {role} {quoted(text_of(given)[row])} is not a number"
             f"{' of 0 or more' * is_amount}. Correct it, or leave the column out with "
             f"--columns {role}=."
         )

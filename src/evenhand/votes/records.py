@@ -115,7 +115,7 @@ def _sureal(name: str, videos: Any) -> Iterator[Record]:
 def _from_records(name: str, records: list[tuple[int, Any]], options: ReadOptions) -> Sheet:
     if records and all(isinstance(record, list) for _, record in records):
         width = max(len(record) for _, record in records)
-        check_width(name, width)
+        check_width(name, width, len(records))
         cells = {
             str(k): [_cell(name, row[k], 1) if k < len(row) else None for _, row in records]
             for k in range(width)
@@ -131,7 +131,7 @@ def _from_records(name: str, records: list[tuple[int, Any]], options: ReadOption
             places.append(line)
             rows.append(row)
     names = dict.fromkeys(key for row in rows for key in row)
-    check_width(name, len(names))
+    check_width(name, len(names), len(rows))
     frame = pl.LazyFrame(
         {key: [row.get(key) for row in rows] for key in names}, dict.fromkeys(names, pl.String)
     )

@@ -43,7 +43,8 @@ NAMES = {
     ),
     "rating": _names(
         "rating myrating yourrating userrating stars starrating overall overallrating votedup vote",
-        "reviewrating reviewscore reviewoverall ratingscore score ratings star grade opinionscore answer",
+        "reviewrating reviewscore reviewoverall ratingscore",
+        "score ratings star grade opinionscore answer",
         "response thumbs thumb liked recommended label value",
     ),
     "time": _names(

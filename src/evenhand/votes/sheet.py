@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from evenhand.errors import EvenhandError
-from evenhand.votes.limits import MOST_COLUMNS
+from evenhand.votes.limits import MOST_CELLS, MOST_COLUMNS
 
 LINE = "__line__"  # the line or row of the source, from 1
 SURPLUS = "__surplus__"  # a field beyond the header's last, which no row should have
@@ -87,11 +87,16 @@ def unreadable(name: str, error: BaseException) -> EvenhandError:
     return EvenhandError(f"Cannot read {name}: {reason[:300].rstrip('.')}.")
 
 
-def check_width(name: str, width: int) -> None:
+def check_width(name: str, width: int, rows: int = 0) -> None:
     if width > MOST_COLUMNS:
         raise EvenhandError(
             f"{name} has {width:,} columns, and the limit is {MOST_COLUMNS:,}. "
             "Write it with one row per vote."
+        )
+    if width * rows > MOST_CELLS:
+        raise EvenhandError(
+            f"{name} has {rows:,} records with {width:,} different fields, which is over the "
+            f"limit of {MOST_CELLS:,} cells. Write it as JSON Lines or CSV, with one row per vote."
         )
 
 

@@ -25,7 +25,7 @@ _CLOCK = (
     rf"(?<zone>(?:{'|'.join(_ZONE_HOURS)})\b)?\s*"
     r"(?:(?<sign>[-+])(?<hours>\d\d?)(?::?(?<minutes>\d\d))?)?"
 )
-_DATE = r"^\W*(?<a>\d+|[a-z]+)\W+(?<b>\d+|[a-z]+)\W+(?<c>\d+)(?:t|\W*|\W+at\W*)$"
+_DATE = r"^\W*(?<a>\d+|[a-z]+)\W+(?<b>\d+|[a-z]+)\W+(?<c>\d+)(?:t|\W+at)?\W*$"
 _WEEKDAY = r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*"
 
 
@@ -150,7 +150,7 @@ def _both_readings(text: pl.Series) -> pl.DataFrame:
     """Seconds with the day first and with the month first; null where that makes no date."""
     lower = pl.col("text").str.to_lowercase().str.replace_all(r"[\u00a0\u202f]", " ")
     date = lower.str.replace(_CLOCK, " ").str.replace(_WEEKDAY, "")
-    date = date.str.replace(r"(\d)(?:st|nd|rd|th)\b", "${1}").str.replace(r"t\s*$", "")
+    date = date.str.replace(r"(\d)(?:st|nd|rd|th)\b", "${1}")
     parts = text.to_frame("text").select(date=date, clock=lower.str.extract_groups(_CLOCK))
     dates = parts.select(pl.col("date").unique()).with_columns(
         parts=pl.col("date").str.extract_groups(_DATE)
