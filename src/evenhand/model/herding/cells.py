@@ -16,6 +16,7 @@ _BANDS_PER_LOG = 2.5
 # A cell's votes: this share of those before it, but at most this share of those still to come.
 _GROWTH, _TAPER = 0.3, 0.5
 _LAST_VOTES = 3  # the taper stops here
+_NEGLIGIBLE = 0.01  # a weight
 _TRUSTED = 0.5  # the least weight of a vote that is compared with its neighbour
 _SUMS = 12
 
@@ -39,6 +40,7 @@ class Cells:
     total: Floats  # the run's weight, up to and including this cell
     average: Floats  # the run's, likewise
     squares: Floats  # what the cell adds to the run's sum of squares
+    variance: Floats  # of the run's votes, up to and including this cell
     band: Ints
     before: Floats  # how many votes a voter came after
     inner: Floats  # the share of those that lie in this cell
@@ -61,6 +63,11 @@ class Cells:
     def freedom(self) -> Floats:
         """The degrees of freedom of `squares`."""
         return np.maximum(self.weight - self.first, 0)  # type: ignore[no-any-return]
+
+    @property
+    def step(self) -> Floats:
+        """From the run's average before the cell to the cell's mean; 0 for a run's first."""
+        return np.where(self.first, 0, self.mean - np.roll(self.average, 1))
 
     def unswayed(self, schedule: Schedule) -> tuple[Floats, Floats]:
         """Each cell's λ, and its mean less the part that came from the average shown."""
@@ -111,11 +118,11 @@ def cells_of(timeline: Timeline, blind: Ints) -> tuple[Cells, Echo]:
     run, sums = np.empty(len(timeline), np.int32), np.empty((len(timeline), _SUMS))
     columns = timeline.rating, timeline.lean, timeline.weight, timeline.before, timeline.shown
     run = run[: _pool(timeline.starts, timeline.time, *columns, run, sums)]
-    first, table = np.empty(len(run), np.bool_), np.empty((9, len(run)), np.float32)
+    first, table = np.empty(len(run), np.bool_), np.empty((10, len(run)), np.float32)
     time, echo = np.empty(len(run)), np.zeros(3)
     is_blind = np.isin(timeline.world, blind)[run]
     _finish(run, is_blind, sums, first, time, table, echo)
-    weight, mean, total, average, squares, before, inner, sighted, shown = table
+    weight, mean, total, average, squares, before, inner, sighted, shown, variance = table
     cells = Cells(
         item=timeline.item[run],
         first=first,
@@ -126,6 +133,7 @@ def cells_of(timeline: Timeline, blind: Ints) -> tuple[Cells, Echo]:
         total=total,
         average=average,
         squares=squares,
+        variance=variance,
         band=band_of(before),
         before=before,
         inner=inner,
@@ -155,7 +163,7 @@ def _pool(
         now = neighbour = 0.0
         for v in range(start, stop):
             w, vote = np.float64(weight[v]), np.float64(rating[v]) - lean[v]
-            if w <= 0:
+            if w < _NEGLIGIBLE:
                 continue
             if full < 0 or (v >= full and time[v] > now) or (np.isnan(time[v]) and now == now):
                 cell += 1
@@ -185,19 +193,21 @@ def _pool(
 def _finish(
     run: Ints, blind: Bools, sums: Floats, first: Bools, time: Floats, table: Floats, echo: Floats
 ) -> None:
-    total = average = 0.0
+    total = average = so_far = 0.0
     for c in range(len(run)):
         first[c] = c == 0 or run[c] != run[c - 1]
         weight = sums[c, 0]
         mean, before = sums[c, 1] / weight, sums[c, 4] / weight
         if first[c]:
-            total, average = 0.0, mean
+            total, average, so_far = 0.0, mean, 0.0
         step, sees = mean - average, 0.0 if blind[c] else 1 / weight
         total += weight
         average += step * weight / total
         time[c] = sums[c, 3] / weight
         table[0, c], table[1, c], table[2, c], table[3, c] = weight, mean, total, average
         table[4, c] = max(sums[c, 2] - weight * mean * mean, 0.0) + weight * step * (mean - average)
+        so_far += table[4, c]
+        table[9, c] = so_far / max(total - 1, 1.0)
         table[5, c], table[6, c] = before, max(before - sums[c, 5], 0.0) / max(before, 1.0)
         table[7, c], table[8, c] = sums[c, 6] * sees, sums[c, 7] * sees
         n = sums[c, 8]

@@ -1,4 +1,4 @@
-"""λ from voters who came at the same time and saw different averages. Drift cancels between them."""
+"""λ from voters who came at the same time and saw different averages, so that drift cancels."""
 
 from typing import NamedTuple
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from evenhand.arrays import Floats, Ints
 from evenhand.model.herding.cells import BANDS, Groups, band_of
+from evenhand.model.herding.curves import Search
 from evenhand.model.timeline import Timeline
 from evenhand.votes.table import Scale
 
@@ -27,6 +28,12 @@ class Contrasts(NamedTuple):
         before = self.before / np.maximum(self.precision, 1e-30)
         pull = (1 - floor[:, None]) * (1 - decay[:, None] ** before)
         return np.sum(pull * (self.pull - pull * self.precision / 2), axis=1)  # type: ignore[no-any-return]
+
+    def search(self) -> Search:
+        def both(floor: Floats, decay: Floats) -> Floats:
+            return np.tile(self.gains(floor, decay), (2, 1))
+
+        return Search.of(both).closer(both, 6)
 
 
 def between_worlds(timeline: Timeline, scale: Scale, blind: Ints) -> Contrasts:

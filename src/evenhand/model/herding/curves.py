@@ -16,7 +16,8 @@ _FIRST_BOX = np.array([[0.0, 0.95], [np.log(0.004), np.log(0.8)]])
 _POINTS = (9, 7)  # with λ = 1 they fill eight vector registers
 _PLAUSIBLE = 5.0  # the gain that a curve may lack and still be searched around
 
-Gains = Callable[[Floats, Floats], Floats]  # from floors and decays
+# From floors and decays to (2, curves): each gain, and the part of it that drift cannot mimic.
+Gains = Callable[[Floats, Floats], Floats]
 
 
 def _floor_and_decay(points: Floats) -> tuple[Floats, Floats]:
@@ -35,13 +36,15 @@ class Search:
     box: Floats  # (2, 2): the ends of each axis
     points: Floats  # (2, curves)
     gains: Floats
+    clinging: float  # the part of the best gain that drift cannot mimic
 
     @classmethod
     def of(cls, gains: Gains, box: Floats = _FIRST_BOX) -> Self:
         axes = (np.linspace(*ends, count) for ends, count in zip(box, _POINTS, strict=True))
         points = np.array(np.meshgrid(*axes)).reshape(2, -1)
-        found = gains(*_floor_and_decay(np.column_stack([points, [1, 0]])))
-        return cls(box, points, found[:-1] - max(found[-1], 0))
+        found, part = gains(*_floor_and_decay(np.column_stack([points, [1, 0]])))
+        # Noise that changes with position can give even λ = 1 a gain, which is no sign of herding.
+        return cls(box, points, found[:-1] - max(found[-1], 0), float(part[found[:-1].argmax()]))
 
     def closer(self, gains: Gains, rounds: int) -> Self:
         """Search again around the plausible curves, until the grid resolves them."""
@@ -59,10 +62,6 @@ class Search:
     @property
     def gain(self) -> float:
         return float(self.gains.max())
-
-    @property
-    def peak(self) -> Schedule:
-        return _schedule(self.points[:, self.gains.argmax()])
 
     def _moments(self) -> tuple[Floats, Floats]:
         belief = np.exp(self.gains - self.gain)

@@ -36,6 +36,7 @@ class _Series(NamedTuple):
 @dataclass(frozen=True)
 class Drift:
     gain: float  # the log-likelihood ratio against qualities that hold still
+    walk_gain: float  # the part of it that the trend does not give
     trend: Floats  # by clock
     walk: Floats  # by clock: a standard deviation
     series: Parts[_Series]
@@ -51,14 +52,15 @@ class Drift:
             trend, gain = np.zeros(2), 0.0
         walks = np.array(np.meshgrid(*_WALKS)).reshape(2, -1)
         gains = series.total(_walk_gains, trend, walks)
-        return cls(gain + float(gains.max()), trend, walks[:, gains.argmax()], series)
+        walk_gain = max(float(gains.max()), 0.0)
+        return cls(gain + walk_gain, walk_gain, trend, walks[:, gains.argmax()], series)
 
     @property
     def found(self) -> bool:
         return self.gain >= _CONVINCING
 
     def latest(self, n_items: int) -> Floats:
-        """By item: its level at its last votes less its mean level, in that mean's standard errors."""
+        """By item: its last level less its mean level, in standard errors of that mean."""
         moved = np.zeros(n_items, np.float32)
         for item, values in self.series.collect(_latest, self.trend, self.walk):
             moved[item] = values

@@ -16,7 +16,6 @@ from evenhand.model.special import HALF, ONE, ZERO, exp, single
 
 _BORROWED_VOTES = single(2)  # of the run's variance, in that of its first votes
 _LEAST_NOISE, _LEAST_SPREAD, _LEAST_FIRST = single(0.1), single(0.2), single(0.3)
-_TINY = single(1e-6)
 
 
 def order_gains(cells: Cells, scatter: Scatter, floor: Floats, decay: Floats) -> Floats:
@@ -32,10 +31,10 @@ def order_gains(cells: Cells, scatter: Scatter, floor: Floats, decay: Floats) ->
         starts,
         scatter.scales(cells).astype(np.float32),
         cells.weight,
-        cells.mean - single(scatter.centre),
+        cells.step - scatter.ageing.astype(np.float32)[cells.band] * cells.variance,
         cells.total,
         cells.average - single(scatter.centre),
-        cells.squares,
+        cells.variance,
         scatter.profile.astype(np.float32)[cells.band],
         cells.before,
         cells.inner,
@@ -54,10 +53,10 @@ def _gains(
     starts: Ints,
     scale: Floats,
     weight: Floats,
-    mean: Floats,
+    steps: Floats,
     total: Floats,
     average: Floats,
-    squares: Floats,
+    scatter: Floats,
     profile: Floats,
     before: Floats,
     inner: Floats,
@@ -82,12 +81,10 @@ def _gains(
         for g in range(curves):
             pull = (ONE - floor[g]) * (ONE - exp(rate[g]))
             work[0, 0, g] = profile[a] / max(weight[a] - pull, _LEAST_FIRST * weight[a])
-        left = squares[a]
         for j in range(1, b - a):
             c = a + j
             n, share, seen, within = weight[c], weight[c] / total[c], before[c], inner[c]
             usual, rest = profile[c], total[c - 1] / total[c]
-            left += squares[c]
             for g in range(curves):
                 own = floor[g] + (ONE - floor[g]) * exp(rate[g] * seen)
                 feedback = ONE / (ONE - (ONE - own) * within)  # voters see their own cell too
@@ -106,12 +103,12 @@ def _gains(
             work[end, 1, g] = work[end, 2, g] = work[end, 3, g] = ZERO
         for j in range(b - a - 1, 0, -1):
             c = a + j
-            now, earlier, freedom = average[c], average[c - 1], max(total[c] - ONE, _TINY)
-            step = mean[c] - earlier
-            likely = (left + _BORROWED_VOTES * scale[k] * profile[c]) / (freedom + _BORROWED_VOTES)
+            now, earlier, freedom = average[c], average[c - 1], max(total[c] - ONE, ONE)
+            step = steps[c]
+            likely = freedom * scatter[c] + _BORROWED_VOTES * scale[k] * profile[c]
+            likely /= freedom + _BORROWED_VOTES
             sharp = weight[c] * total[c - 1] / (total[c] * likely)
-            charge = HALF * max(left, ZERO) / (max(freedom, ONE) * likely)
-            left -= squares[c]
+            charge = HALF * scatter[c] / likely
             for g in range(curves):
                 precision, shift = work[end, 0, g], work[end, 1, g]
                 guess = (

@@ -1,4 +1,4 @@
-"""How widely votes scatter: run by run, and early against late."""
+"""How votes scatter about their run's mean: run by run, and early against late."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -11,6 +11,7 @@ from evenhand.model.parts import Parts
 
 _BORROWED_VOTES = 20.0  # of the whole log's variance, in each run's own
 _TELLING_VOTES = 5.0  # a run with these counts half in the spread of items
+_MANY_CELLS = 50
 _BENDS = (0.04, 0.08, 0.16, 0.32, 0.64)  # how far the profile's logarithm may stray
 _SMOOTHNESS = 5.0  # in bands
 _COST_OF_BENDING = 8.0  # a deviance
@@ -26,6 +27,7 @@ class Scatter:
     life: float  # the time from a run's first cell to its last, for the average vote
     profile: Floats  # by band
     votes: Floats  # by band
+    ageing: Floats  # by band: the step that all items share, per unit of their variance
 
     @classmethod
     def of(cls, cells: Parts[Cells]) -> Self | None:
@@ -36,7 +38,8 @@ class Scatter:
         variance, centre = squares / freedom, first / runs
         spread = max((second - variance * noise) / runs - centre**2, variance / 100)
         life = lives / freedom or 1.0
-        scatter = cls(variance, centre, spread, life, np.ones(BANDS), np.zeros(BANDS))
+        ageing = _ageing(*cells.total(_steps))
+        scatter = cls(variance, centre, spread, life, np.ones(BANDS), np.zeros(BANDS), ageing)
         for _ in range(2):  # long runs alone reach the late bands, so scales and profile interlock
             seen, votes = cells.total(_by_band, scatter)
             scatter = replace(scatter, profile=_smoothed(seen, votes), votes=votes)
@@ -79,6 +82,22 @@ def _by_band(cells: Cells, scatter: Scatter) -> Floats:
     cells = cells.where(~np.isnan(cells.time) & ~cells.blind)
     scaled = cells.squares / cells.runs.spread(scatter.scales(cells))
     return np.array([np.bincount(cells.band, sums, BANDS) for sums in (scaled, cells.freedom)])
+
+
+def _steps(cells: Cells) -> Floats:
+    """By band: the cells that follow another, and the variance and value of their summed steps."""
+    used = ~np.isnan(cells.time) & ~cells.blind & ~cells.first
+    precision = used * cells.weight * (1 - cells.weight / cells.total)
+    columns = used, precision * cells.variance, precision * cells.step
+    return np.array([np.bincount(cells.band, column, BANDS) for column in columns])
+
+
+def _ageing(cells: Floats, variance: Floats, steps: Floats) -> Floats:
+    """0 throughout, unless the shared steps are plain. A few items cannot show what is shared."""
+    many = cells >= _MANY_CELLS
+    mean = np.divide(steps, variance, out=np.zeros(BANDS), where=many & (variance > 0))
+    is_plain = mean @ steps > 2 * many.sum() + _COST_OF_BENDING
+    return mean if is_plain else np.zeros(BANDS)
 
 
 def _smoothed(seen: Floats, votes: Floats) -> Floats:

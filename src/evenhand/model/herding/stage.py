@@ -1,20 +1,20 @@
 """The stage that looks for herding and drift, and corrects for herding where it is known."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from evenhand.arrays import Floats, Ints
 from evenhand.bandwagon.schedules import Schedule, parse_schedule
 from evenhand.errors import EvenhandError, check_choice
-from evenhand.model.herding import contrasts, finding
-from evenhand.model.herding.cells import Cells, Echo, cells_of
+from evenhand.model.herding import finding
+from evenhand.model.herding.cells import cells_of
 from evenhand.model.herding.doubt import doubt_among, doubt_from_echo
 from evenhand.model.herding.drift import Drift
 from evenhand.model.herding.finding import Herding
 from evenhand.model.herding.scatter import Scatter
 from evenhand.model.herding.sway import swayed_by, unswayed
-from evenhand.model.herding.verdict import CONVINCING, weigh
+from evenhand.model.herding.verdict import CONVINCING, Ordered, Verdict, weigh
 from evenhand.model.parts import Parts
 from evenhand.model.shards import Shard
 from evenhand.model.solver import Model
@@ -23,17 +23,8 @@ from evenhand.model.timeline import Columns, Timeline, from_shards
 
 _NOTICEABLE = 1.03  # an explanation that widens a typical interval by less is as good as none
 _CURVE_POINTS = 24
-
-
-@dataclass(frozen=True)
-class _Order:
-    """The votes in order, at each level of detail."""
-
-    timeline: Parts[Timeline]
-    blind: Ints
-    cells: Parts[Cells]
-    echo: Echo
-    scatter: Scatter | None
+_LEAST_PRECISION = 0.1
+_NONE = Schedule()
 
 
 def screen(model: Model, survey: Survey) -> tuple[Model, Herding | None]:
@@ -44,58 +35,53 @@ def screen(model: Model, survey: Survey) -> tuple[Model, Herding | None]:
         return unswayed(model), None
     timeline = _with_current_weights(model, survey)
     cells, echo = timeline.advance(cells_of, blind)
-    order = _Order(timeline, blind, cells, echo, Scatter.of(cells))
-    model, found, drift = unswayed(model), Herding(finding.BLIND), None
-    if searches:
-        model, found, drift = _searched(model, order, survey.context)
-    elif stated is not None and applies:
+    scatter = Scatter.of(cells)
+    model, found = unswayed(model), Herding(finding.NONE_FOUND if searches else finding.BLIND)
+    if stated is not None and applies:
         model, conformity = swayed_by(model, timeline, stated, blind)
         position = _positions(timeline)
         own = stated.at(position)
         found = Herding(finding.STATED, schedule=str(stated), conformity=conformity)
         found = replace(found, position=position, own=own, own_low=own, own_high=own)
+    if scatter is None:
+        return model, found
 
-    if "drift" in model.wanted and order.scatter is not None:
-        if drift is None or found.corrects:
-            drift = Drift.of(cells, order.scatter, parse_schedule(found.schedule))
-        if drift.found:
-            error = 1 / np.sqrt(np.maximum(model.items.evidence.precision, 0.1))
-            found = replace(found, moved=drift.latest(len(error)) * error)
+    drift = Drift.of(cells, scatter, stated or _NONE)
+    if searches:
+        votes = Ordered(timeline, blind, cells, echo, scatter)
+        model, found = _searched(model, votes, drift, survey.context)
+        if found.corrects:
+            drift = Drift.of(cells, scatter, parse_schedule(found.schedule))
+    if "drift" in model.wanted and drift.found:
+        error = 1 / np.sqrt(np.maximum(model.items.evidence.precision, _LEAST_PRECISION))
+        found = replace(found, moved=drift.latest(len(error)) * error)
     return model, found
 
 
-def _searched(model: Model, order: _Order, context: Context) -> tuple[Model, Herding, Drift | None]:
-    cells, scatter, none = order.cells, order.scatter, Schedule()
-    if scatter is None:
-        return model, Herding(finding.NONE_FOUND), None
-    drift = Drift.of(cells, scatter, none)
-    verdict = weigh(cells, scatter, order.echo, drift.gain, _experiments(model, order, context))
+def _searched(
+    model: Model, votes: Ordered, drift: Drift, context: Context
+) -> tuple[Model, Herding]:
+    verdict = weigh(model, votes, len(context.log.world_ids) > 1, drift.gain)
     search, confidence = verdict.search, context.options.confidence
-    name, schedule, conformity = finding.CAUSE_OPEN, none, 0.0
-    doubt = np.zeros(len(model.quality), np.float32)
+    schedule, conformity = search.likeliest if verdict.suspected else _NONE, 0.0
     if verdict.grounds is not None:
-        name, schedule = finding.ESTABLISHED, search.likeliest
-        model, conformity = swayed_by(model, order.timeline, schedule, order.blind)
-        doubt = doubt_among(search.rivals(), schedule, model.items, cells, scatter)
+        name = finding.ESTABLISHED
+        model, conformity = swayed_by(model, votes.timeline, schedule, votes.blind)
+        doubt = doubt_among(search.rivals(), schedule, model.items, votes.cells, votes.scatter)
     else:
-        if verdict.suspected:
-            schedule = search.likeliest
-            doubt = doubt_among(search.rivals(), none, model.items, cells, scatter)
-        if order.echo.gain >= CONVINCING:
-            echoed = doubt_from_echo(order.echo.correlation, model.items, model.census.votes)
-            doubt = np.maximum(doubt, echoed)
+        name, doubt = finding.CAUSE_OPEN, _doubt_about_the_cause(model, votes, verdict, drift)
     widening = float(np.average(np.sqrt(1 + doubt / model.items.doubt), weights=model.census.votes))
     if name == finding.CAUSE_OPEN and widening < _NOTICEABLE:
-        name, schedule, doubt, widening = finding.NONE_FOUND, none, doubt[:0], 1.0
+        name, schedule, doubt, widening = finding.NONE_FOUND, _NONE, doubt[:0], 1.0
 
-    position = _positions(order.timeline)
+    position = _positions(votes.timeline)
     own, (low, high) = schedule.at(position), search.band(position, confidence)
-    found = Herding(
+    return model, Herding(
         verdict=name,
         grounds=verdict.grounds,
         evidence=verdict.evidence,
-        echo=order.echo.correlation,
-        narrowing=scatter.narrowing,
+        echo=votes.echo.correlation,
+        narrowing=votes.scatter.narrowing,
         schedule=str(schedule),
         conformity=conformity,
         confidence=confidence,
@@ -106,7 +92,21 @@ def _searched(model: Model, order: _Order, context: Context) -> tuple[Model, Her
         widening=widening,
         doubt=doubt.astype(np.float32),
     )
-    return model, found, drift
+
+
+def _doubt_about_the_cause(model: Model, votes: Ordered, verdict: Verdict, drift: Drift) -> Floats:
+    items, evidence = model.items, verdict.evidence
+    doubt = np.zeros_like(items.doubt)
+    if verdict.suspected:
+        # Where drift explains more than any curve does, the best curve is partly drift itself.
+        share = evidence["order"] / max(evidence["order"], drift.walk_gain)
+        rivals = verdict.search.rivals()
+        doubt = share**2 * doubt_among(rivals, _NONE, items, votes.cells, votes.scatter)
+    if evidence["echo"] >= CONVINCING:
+        doubt = np.maximum(
+            doubt, doubt_from_echo(votes.echo.correlation, items, model.census.votes)
+        )
+    return doubt
 
 
 def _stated_schedule(context: Context) -> Schedule | None:
@@ -126,20 +126,6 @@ def _blind_worlds(context: Context) -> Ints:
     for name in names:
         check_choice("world", name, worlds)
     return np.array([worlds.index(name) for name in names], np.int32)
-
-
-def _experiments(model: Model, order: _Order, context: Context) -> dict[str, contrasts.Contrasts]:
-    tasks = {}
-    if len(context.log.world_ids) > 1:
-        tasks["worlds"] = contrasts.between_worlds
-    if model.shards.total(_records_shown):
-        tasks["shown"] = contrasts.across_leaps
-    found = {name: order.timeline.total(t, model.scale, order.blind) for name, t in tasks.items()}
-    return {name: sums for name, sums in found.items() if sums.precision.sum() > 1}
-
-
-def _records_shown(shard: Shard) -> int:
-    return int(shard.votes.shown is not None)
 
 
 def _with_current_weights(model: Model, survey: Survey) -> Parts[Timeline]:

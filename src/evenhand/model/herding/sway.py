@@ -42,9 +42,9 @@ def swayed_by(
     columns, sighted = timeline.advance(_columns, schedule, model.scale, blind)
     if not sighted:
         raise EvenhandError(
-            f"--herding {schedule} cannot be applied, since no voter is known to have seen an earlier"
-            " vote. It needs a time column whose times differ (a counter will do), or a shown"
-            " column. Row order never stands for time."
+            f"--herding {schedule} cannot be applied, since no voter is known to have seen an"
+            " earlier vote. It needs a time column whose times differ (a counter will do), or a"
+            " shown column. Row order never stands for time."
         )
     shards = model.shards.beside(to_shards(model, timeline, columns)).map(_with_sway)
     model, conformity = replace(model, shards=shards), 0.0

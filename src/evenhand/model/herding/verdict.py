@@ -1,22 +1,41 @@
 """Weighing the evidence for herding. Every gain is a log-likelihood ratio against no herding."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from evenhand.arrays import Floats
+import numpy as np
+
+from evenhand.arrays import Bools, Floats, Ints
+from evenhand.bandwagon.schedules import NAMED
+from evenhand.model.herding import contrasts, copying
 from evenhand.model.herding.cells import Cells, Echo
-from evenhand.model.herding.contrasts import Contrasts
-from evenhand.model.herding.curves import Search
+from evenhand.model.herding.curves import Gains, Search
 from evenhand.model.herding.order import order_gains
 from evenhand.model.herding.scatter import Scatter
 from evenhand.model.parts import Parts
+from evenhand.model.shards import Shard
+from evenhand.model.solver import Model
+from evenhand.model.timeline import Timeline
 
-# Chance gives one of the tests a gain of 5 in about one log of 500.
-CONVINCING = 5.0
+CONVINCING = 5.0  # chance gives a test this gain in fewer than one log of 200
 # Curves that make votes cling are the hardest to see and do the most harm unseen, so less
-# evidence widens the intervals. Chance gives that much in about one log of 50.
+# evidence widens the intervals. Chance gives this much in about one log of 50.
 _SUSPICIOUS = 2.5
 _WORTH_A_LOOK = 1.0
+_TOO_INFLATED = 3.0  # beyond it the levels tell no more than the means
+_REFUTED = 15.0
 _NARROWED = 0.75  # late variance over early
+
+
+class Ordered(NamedTuple):
+    """The votes in order, at each level of detail."""
+
+    timeline: Parts[Timeline]
+    blind: Ints
+    cells: Parts[Cells]
+    echo: Echo
+    scatter: Scatter
 
 
 @dataclass(frozen=True)
@@ -27,39 +46,77 @@ class Verdict:
     suspected: bool  # whether some curve explains the order of the votes
 
 
-def weigh(
-    cells: Parts[Cells], scatter: Scatter, echo: Echo, drift: float, contrasts: dict[str, Contrasts]
-) -> Verdict:
-    """`contrasts` are the experiments that the log holds, by name; `drift` is drift's gain."""
-    evidence, tried = {}, {}
-    for name, contrast in contrasts.items():
-        tried[name] = Search.of(contrast.gains).closer(contrast.gains, 6)
-        evidence[name] = max(tried[name].gain, 0)
-    settled = max(tried, key=evidence.__getitem__, default=None)
+def weigh(model: Model, votes: Ordered, has_worlds: bool, drift: float) -> Verdict:
+    """`drift` is the gain of the best drift."""
+    experiments = _experiments(model, votes, has_worlds)
+    evidence = {name: max(search.gain, 0.0) for name, (_, search) in experiments.items()}
+    settled = max(evidence, key=evidence.__getitem__, default=None)
     if settled is not None and evidence[settled] < CONVINCING:
         settled = None
 
-    clinging: dict[float, float] = {}
+    def ruled_out(floor: Floats, decay: Floats) -> Bools:
+        """What an experiment refutes, drift must not bring back."""
+        lacks = [
+            evidence[name] - sums.gains(floor, decay) for name, (sums, _) in experiments.items()
+        ]
+        return np.max([np.zeros(len(floor)), *lacks], axis=0) > CONVINCING  # type: ignore[no-any-return]
 
-    def gains(floor: Floats, decay: Floats) -> Floats:
-        whole, part = cells.total(order_gains, scatter, floor, decay)
-        for name, contrast in contrasts.items():  # drift cannot bring back what these rule out
-            whole[contrast.gains(floor, decay) < evidence[name] - CONVINCING] = -1e30
-        clinging.update(zip((whole[:-1] - max(whole[-1], 0)).tolist(), part.tolist(), strict=False))
-        return whole  # type: ignore[no-any-return]
+    narrowed = votes.scatter.narrowing < _NARROWED
+    means = _summed([(votes.cells, votes.scatter)], None if settled else ruled_out)
+    search = Search.of(means)
+    if settled is None:
+        if search.gain > _WORTH_A_LOOK:
+            search = search.closer(means, 3 if search.gain > drift else 1)
+        if not narrowed and _may_be_copying(model, means, search):
+            inflation = copying.overdispersion(model, votes.timeline)
+            if inflation < _TOO_INFLATED and (
+                logs := copying.split_logs(model, votes.timeline, votes.blind)
+            ):
+                copies = _summed(logs, ruled_out, inflation)
+                search = Search.of(copies).closer(copies, 3)
 
-    search = Search.of(gains)
-    if search.gain > _WORTH_A_LOOK and settled is None:
-        search = search.closer(gains, 3 if search.gain > drift else 1)
-    order, clings = max(search.gain, 0), max(clinging[search.gain], 0)
-    evidence |= {"order": order, "clinging": min(clings, order), "drift": drift, "echo": echo.gain}
+    order = max(search.gain, 0.0)
+    clinging = min(max(search.clinging, 0.0), order)
+    evidence |= {"order": order, "clinging": clinging, "drift": drift, "echo": votes.echo.gain}
     if settled is not None:
-        return Verdict(evidence, tried[settled], settled, True)
-
+        return Verdict(evidence, experiments[settled][1], settled, True)
     grounds = None
-    if order > drift and evidence["clinging"] >= CONVINCING:
-        grounds = "clinging"
-    elif order > max(drift, CONVINCING) and scatter.narrowing < _NARROWED:
-        grounds = "narrowing"
-    suspected = order >= CONVINCING or evidence["clinging"] >= _SUSPICIOUS
-    return Verdict(evidence, search, grounds, suspected)
+    if order > max(drift, CONVINCING):
+        grounds = "clinging" if clinging >= CONVINCING else "narrowing" if narrowed else None
+    return Verdict(evidence, search, grounds, order >= CONVINCING or clinging >= _SUSPICIOUS)
+
+
+def _summed(
+    logs: Sequence[tuple[Parts[Cells], Scatter]],
+    ruled_out: Callable[[Floats, Floats], Bools] | None,
+    inflation: float = 1.0,
+) -> Gains:
+    def gains(floor: Floats, decay: Floats) -> Floats:
+        found = np.sum([cells.total(order_gains, s, floor, decay) for cells, s in logs], axis=0)
+        if ruled_out is not None:
+            found[0, ruled_out(floor, decay)] = -1e30
+        return found / inflation  # type: ignore[no-any-return]
+
+    return gains
+
+
+def _may_be_copying(model: Model, means: Gains, search: Search) -> bool:
+    """Whether the means leave open a curve that clings, which the levels could then confirm."""
+    if np.count_nonzero(model.census.levels) <= 2 or search.gain - search.clinging > CONVINCING:
+        return False
+    strong = NAMED["strong"]
+    return bool(means(np.array([strong.floor]), np.array([strong.decay]))[0, 0] > -_REFUTED)
+
+
+def _experiments(
+    model: Model, votes: Ordered, has_worlds: bool
+) -> dict[str, tuple[contrasts.Contrasts, Search]]:
+    tasks = {"worlds": contrasts.between_worlds} if has_worlds else {}
+    if model.shards.total(_records_shown):
+        tasks["shown"] = contrasts.across_leaps
+    found = {name: votes.timeline.total(t, model.scale, votes.blind) for name, t in tasks.items()}
+    return {name: (sums, sums.search()) for name, sums in found.items() if sums.precision.sum() > 1}
+
+
+def _records_shown(shard: Shard) -> int:
+    return int(shard.votes.shown is not None)
