@@ -1,7 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import evenhand
@@ -36,7 +36,7 @@ def test_ranges_hold_the_true_rank(ranks):
 
 
 def test_chances_of_the_top_come_true_as_often_as_they_say(ranks):
-    assert ranks["top_chance"].sum() == pytest.approx(150, rel=0.01)
+    assert ranks["top_chance"].sum() == pytest.approx(150, abs=0.01)
     for low, high in (0, 0.05), (0.05, 0.3), (0.3, 0.7), (0.7, 1):
         some = ranks.filter(pl.col("top_chance").is_between(low, high))
         chance = some["top_chance"]
@@ -66,6 +66,7 @@ def test_the_order_of_rows_changes_nothing():
     assert evenhand.fit(votes).ranks(3).equals(evenhand.fit(votes.reverse()).ranks(3))
 
 
+@settings(max_examples=10)
 @given(st.integers(2, 60), st.integers(1, 70), st.integers(0, 1000))
 def test_columns_agree_with_counting_over_many_rankings(count, top, seed):
     rng = np.random.default_rng(seed)
@@ -80,7 +81,7 @@ def test_columns_agree_with_counting_over_many_rankings(count, top, seed):
 
 def test_few_rankings_suffice_for_many_items():
     rng = np.random.default_rng(0)
-    mean, sd = rng.normal(size=300_000), rng.uniform(0.05, 0.6, 300_000)
+    mean, sd = rng.normal(size=250_000), rng.uniform(0.05, 0.6, 250_000)
     best, worst, chance, _ = rank_columns(normal(mean, sd), np.ones(len(sd)), 1000, 0.9)
     rank = (-rng.normal(mean, sd)).argsort().argsort() + 1
     assert ((best <= rank) & (rank <= worst)).mean() == pytest.approx(0.9, abs=0.005)

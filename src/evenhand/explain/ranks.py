@@ -88,7 +88,7 @@ def rank_columns(
     if top >= count:
         return best, worst, np.ones(count), np.zeros(count)
     last_in, first_out = ordered[:, -top], ordered[:, -top - 1]
-    chance = _top_chance(posteriors, drawn, last_in, first_out)
+    chance = _summing_to(top, _top_chance(posteriors, drawn, last_in, first_out))
 
     # One more vote takes a share of the variance of the gap between the item and the last place.
     variance = (np.diff(posteriors.at(np.array([-1.0, 1.0])))[:, 0] / 2) ** 2
@@ -129,6 +129,16 @@ def _ranges(posteriors: Posteriors, ordered: Floats, confidence: float) -> tuple
     doubt = np.sqrt((rivals[:, 1:] - rivals[:, :1]) ** 2 + reach**2 * np.maximum(variance, 0))
     ends = np.rint(1 + rivals[:, :1] + doubt * [-1, 1]).clip(1, count).astype(np.int64)
     return ends[:, 0], ends[:, 1]
+
+
+def _summing_to(places: int, chance: Floats) -> Floats:
+    """The luck of the draws favours all items alike. Scaling their odds takes it out."""
+    for _ in range(4):
+        odds = np.exp(
+            np.clip((places - chance.sum()) / (np.sum(chance * (1 - chance)) + 1e-6), -1, 1)
+        )
+        chance = odds * chance / (odds * chance + (1 - chance))
+    return chance
 
 
 def _top_chance(

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from evenhand.votes.table import Scale
 
-_NOTABLE_OFFSET = 0.04  # of the scale's span
+_NOTABLE = 0.04  # of the scale's span
 
 # By the `reason` of the rater table.
 REASONS = {
@@ -36,6 +36,9 @@ class Wording:
     def shows(self, change: float) -> bool:
         return abs(change) >= 0.5 * 10.0**-self.digits
 
+    def is_notable(self, gap: float) -> bool:
+        return abs(gap) >= _NOTABLE * (self.scale.high - self.scale.low)
+
     def vote(self, rating: float) -> str:
         labels, levels = self.scale.labels, self.scale.levels
         if labels is not None and rating in levels:
@@ -46,7 +49,7 @@ class Wording:
 
     def temper(self, offset: float) -> str:
         """harsh, generous, or nothing for a rater near the crowd."""
-        if abs(offset) < _NOTABLE_OFFSET * (self.scale.high - self.scale.low):
+        if not self.is_notable(offset):
             return ""
         return "generous" if offset > 0 else "harsh"
 

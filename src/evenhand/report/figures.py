@@ -49,7 +49,7 @@ def label_rows(names: Iterable[str], row_height: float = 0.25) -> Axes:
     axes = blank(0.9 + row_height * len(labels))
     axes.set_yticks(range(len(labels)), labels, parse_math=False, usetex=False, color=INK)
     axes.set_ylim(len(labels) - 0.4, -0.6)
-    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     axes.grid(axis="x", color=FAINT, lw=0.6)
     return axes
 

@@ -58,7 +58,7 @@ def _changes(view: View) -> Iterator[Finding]:
         return
     cause = next(iter(view.step_sizes), None)
     rest = f"On average a score lies {number(move)} from its plain mean"
-    rest += "." if cause is None else f", above all through “{LABELS[cause].lower()}”."
+    rest += "." if cause is None else f". The largest cause: {LABELS[cause].lower()}."
     if len(items) < 2 * _TOP:
         yield Finding("Scores are not plain means.", rest, "changes")
         return
@@ -81,7 +81,7 @@ def _raters(view: View) -> Iterator[Finding]:
     if len(view.known_raters) < _TOP:
         return
     harsh, generous = np.quantile(view.known_raters["offset"].to_numpy(), [0.1, 0.9])
-    if view.say.temper(generous - harsh):
+    if view.say.is_notable(generous - harsh):
         rest = (
             f"For the same item, the most generous tenth give at least"
             f" {view.say.number(generous - harsh)} more than the harshest tenth. Scores allow for"
@@ -141,7 +141,7 @@ def _bursts(view: View) -> Iterator[Finding]:
 def _groups(view: View) -> Iterator[Finding]:
     kinds, gaps = [], []
     for kind in "genre", "location":
-        table = view.groups(kind)
+        table = view.main_groups(kind)
         if len(table) < 2:
             continue
         # The pair whose difference is surest, rather than two small groups at the extremes.
@@ -152,7 +152,8 @@ def _groups(view: View) -> Iterator[Finding]:
         if best["shift_low"] > worst["shift_high"]:
             kinds.append(kind)
             gap = view.say.number(best["shift"] - worst["shift"])
-            gaps.append(f"By {kind}, {_name(best['name'])} is {gap} above {_name(worst['name'])}.")
+            high, low = _name(best["name"]), _name(worst["name"])
+            gaps.append(f"Items in {high} tend to score {gap} more than those in {low}.")
     if kinds:
         lead = f"{' and '.join(kinds).capitalize()} {'matter' if len(kinds) > 1 else 'matters'}."
         yield Finding(lead, " ".join(gaps), "groups")

@@ -78,9 +78,7 @@ def listing(view: View, budget: int, name_raters: bool) -> Listing:
             break
         rows.append(row)
     rows.sort(key=lambda row: row[0])
-    # Some formulas leave the scale.
-    ends = np.array([row[6:10] for row in rows], float)
-    low, high = np.nanmin(ends, initial=view.scale.low), np.nanmax(ends, initial=view.scale.high)
+    low, high = view.scale.low, view.scale.high
     data = {"digits": digits, "low": low, "high": high, "phrases": [*phrases.places], "rows": rows}
     return Listing(as_json(data), len(rows))
 
@@ -123,7 +121,7 @@ def _explained(
     note += f", and the true rank between {best:,} and {worst:,}." if best < worst else "."
     if len(view.items) > _TOP and item["top_chance"] >= 0.01:
         note += f" Its chance of being in the top {_TOP} is {chance_in_words(item['top_chance'])}."
-    if view.say.shows(item["recent"] - item["score"]):
+    if view.say.is_notable(item["recent"] - item["score"]):
         note += f" Lately it scores {number(item['recent'])}."
     return [
         phrases.packed(note),

@@ -14,6 +14,7 @@ from evenhand.errors import EvenhandError
 from evenhand.explain.items import LABELS
 from evenhand.model.shards import nearest_level
 from evenhand.report.figures import Picture, blank, finished, label_rows, legend
+from evenhand.report.herding_plot import draw_herding
 from evenhand.report.style import ACCENT, FAINT, INK, MUTED, PAPER, SERIES, WARM
 from evenhand.report.view import View
 from evenhand.votes.table import Scale
@@ -21,7 +22,7 @@ from evenhand.votes.table import Scale
 if TYPE_CHECKING:
     from evenhand.result import Result
 
-MOST_POINTS, MOST_GROUPS, MOST_MOVERS = 1000, 20, 12
+MOST_POINTS, MOST_MOVERS = 1000, 12
 MOST_BARS = 21
 
 
@@ -141,7 +142,7 @@ def scores(view: View) -> Picture | None:
 
 
 def causes(view: View) -> Picture | None:
-    sizes = view.step_sizes
+    sizes = {cause: size for cause, size in view.step_sizes.items() if view.say.shows(10 * size)}
     if not sizes:
         return None
     axes = label_rows([LABELS[cause] for cause in sizes], row_height=0.4)
@@ -171,10 +172,9 @@ def raters(view: View) -> Picture | None:
 
 
 def groups(view: View, kind: str) -> Picture | None:
-    table = view.groups(kind)
+    table = view.main_groups(kind)
     if table.is_empty():
         return None
-    table = table.filter(pl.col("votes").rank("ordinal", descending=True) <= MOST_GROUPS)
     axes, low, high = label_rows(table["name"]), table["shift_low"], table["shift_high"]
     axes.axvline(0, color=MUTED, lw=0.8)
     colours = np.select([low > 0, high < 0], [ACCENT, WARM], MUTED).tolist()
@@ -183,7 +183,13 @@ def groups(view: View, kind: str) -> Picture | None:
 
 
 def herding(view: View) -> Picture | None:
-    return None
+    if view.herding is None or not len(view.herding.position):
+        return None
+    axes = blank(2.8)
+    draw_herding(axes, view.herding)
+    axes.grid(axis="y", color=FAINT, lw=0.6)
+    axes.legend(loc="lower left", frameon=False, labelcolor=INK)
+    return finished(axes)
 
 
 def _intervals(

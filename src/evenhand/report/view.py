@@ -22,6 +22,7 @@ from evenhand.votes.table import Scale
 if TYPE_CHECKING:
     from evenhand.result import Result, Scored
 
+_MOST_GROUPS = 20
 _WELL_VOTED, _ENOUGH_ITEMS, _MOST_DISTRUSTED = 10, 12, 12
 # Controls, marks that turn the text around them, and what XML cannot hold.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
@@ -168,3 +169,9 @@ class View:
             return pl.DataFrame()
         table = self.own(self.result.group_table).filter(pl.col("votes") > 0, kind=kind)
         return table.with_columns(name=kind).sort("shift", "name", descending=[True, False])
+
+    def main_groups(self, kind: str) -> pl.DataFrame:
+        table = self.groups(kind)
+        if len(table) <= _MOST_GROUPS:
+            return table
+        return table.filter(pl.col("votes").rank("ordinal", descending=True) <= _MOST_GROUPS)

@@ -30,11 +30,9 @@ class Listing {
     this.find = (selector) => section.querySelector(selector);
     this.data = JSON.parse(this.find("script").textContent);
     this.items = this.data.rows.map((row) => this.item(row));
-    this.ends = [this.data.low, this.data.high];
     this.limit = FIRST_ROWS;
     this.search = this.find("input");
     this.headings = [...section.querySelectorAll("th button")];
-    this.find(".axis").append(...this.ends.map((end) => make("span", "", minus(`${end}`))));
 
     this.search.addEventListener("input", () => {
       this.limit = FIRST_ROWS;
@@ -94,11 +92,24 @@ class Listing {
     const words = folded(this.search.value).split(/\s+/);
     const found = this.items.filter((item) => words.every((word) => item.text.includes(word)));
     const shown = found.slice(0, this.limit);
+    this.zoomTo(shown);
     this.find("tbody").replaceChildren(...shown.flatMap((item) => this.rows(item)));
     this.find("[role=status]").textContent = found.length
       ? `Showing ${counted(shown.length)} of ${counted(found.length)}.`
       : "No listed item matches.";
     this.find(".more").hidden = shown.length === found.length;
+  }
+
+  // The bars span only as much of the scale as the rows in view need.
+  zoomTo(items) {
+    const { low, high } = this.data;
+    const values = items.flatMap((item) => [item.mean, item.score, item.low, item.high]);
+    const known = items.length ? values.filter((value) => value !== null) : [low, high];
+    const step = 10 ** Math.round(Math.log10((high - low) / 10));
+    const first = Math.floor(Math.min(...known, high - step) / step) * step;
+    const last = Math.ceil(Math.max(...known, low + step) / step) * step;
+    this.ends = [first, last];
+    this.find(".axis").replaceChildren(...this.ends.map((end) => make("span", "", minus(counted(end)))));
   }
 
   rows(item) {
@@ -137,7 +148,7 @@ class Listing {
     const stops = [item.mean];
     for (const [change] of steps) stops.push(stops.at(-1) + Number(change));
     const [least, most] = [Math.min(...stops), Math.max(...stops)];
-    const room = Math.max((this.ends[1] - this.ends[0]) / 8 - (most - least), 0) / 2;
+    const room = Math.max((this.data.high - this.data.low) / 16 - (most - least), 0) / 2;
     const ends = [least - room, most + room];
     const line = (number, label, words, shape) =>
       make(
