@@ -43,58 +43,47 @@ def _answer_codes(parsed: Parsed) -> tuple[Ints, pl.DataFrame]:
     return positions(pairs, used), pl.DataFrame(meanings)
 
 
-def _histogram(parsed: Parsed, codes: Ints, meanings: pl.DataFrame) -> pl.DataFrame:
+def histogram(parsed: Parsed) -> pl.DataFrame:
+    """How often each answer was given on each aspect; see `scales`."""
+    codes, meanings = _answer_codes(parsed)
     first = pl.Series(codes).arg_unique().to_numpy()
     first = first[codes[first] >= 0]
-    seen = pl.Series("code", codes[first])
     votes = np.zeros(meanings.height + 1, np.int64)
     for span in spans(len(codes), max(1 << 16, len(votes))):  # bincount copies what it is given
         votes += np.bincount(codes[span] + 1, minlength=len(votes))
     source = pl.Series(parsed.sources).gather(np.searchsorted(parsed.starts, first, "right") - 1)
     places = source + " " + pl.Series(parsed.line[first]).cast(pl.String)
-    return meanings[seen].with_columns(seen, votes=votes[codes[first] + 1], place=places)
+    return meanings[codes[first]].with_columns(votes=votes[codes[first] + 1], place=places)
 
 
-def histogram(parsed: Parsed) -> pl.DataFrame:
-    """How often each answer was given on each aspect; see `scales`."""
-    return _histogram(parsed, *_answer_codes(parsed)).drop("code")
-
-
-def infer_scales(answers: pl.DataFrame, options: ReadOptions) -> dict[str, Scale]:
-    """The scale of each aspect, or of NO_ASPECT, from the histogram of a whole log."""
-    aspects = answers["aspect"].unique().sort().to_list()
-    return {
-        aspect: understand(
-            answers.filter(aspect=aspect), options, scale_stated_for(options.scale, aspect, aspects)
-        ).scale
-        for aspect in aspects
-    }
-
-
-def rate(
-    parsed: Parsed, options: ReadOptions, known: Mapping[str, Scale]
-) -> tuple[Floats, dict[str, Scale]]:
-    """Each row's rating, and the scales: the `known` ones, then those of any other aspects.
-
-    Rows whose answer is no vote on their scale are noted in `parsed`, and no longer kept.
-    """
-    codes, meanings = _answer_codes(parsed)
-    answers = _histogram(parsed, codes, meanings)
-    values = np.full(meanings.height + 1, np.nan)
-    reasons = np.full(meanings.height + 1, "", object)
+def interpret(
+    answers: pl.DataFrame, options: ReadOptions, known: Mapping[str, Scale]
+) -> tuple[pl.DataFrame, dict[str, Scale]]:
+    """A whole log's histogram with each answer's `value`, or the `reason` why it has none, and
+    the scales: the `known` ones, then those of any other aspects."""
+    values, reasons = np.full(answers.height, np.nan), np.full(answers.height, "", object)
     scales = dict(known)
     aspects = sorted({*answers["aspect"].unique(), *known})
     for aspect in aspects:
-        own = answers.filter(aspect=aspect)
+        own = (answers["aspect"] == aspect).to_numpy()
         stated: Any = scale_stated_for(options.scale, aspect, aspects)
-        meaning = understand(own, options, stated, known.get(aspect))
-        values[own["code"].to_numpy()] = meaning.values
-        reasons[own["code"].to_numpy()] = meaning.reasons
+        meaning = understand(answers.filter(own), options, stated, known.get(aspect))
+        values[own], reasons[own] = meaning.values, meaning.reasons
         if not np.isnan(meaning.values).all():
             scales[aspect] = meaning.scale
-    for reason in sorted(set(reasons) - {""}):
-        parsed.skip(reason, (reasons == reason)[codes])
-    return gathered(values, codes), scales
+    return answers.with_columns(
+        value=values, reason=pl.Series(reasons.tolist(), dtype=pl.String)
+    ), scales
+
+
+def rated(parsed: Parsed, interpreted: pl.DataFrame) -> Floats:
+    """Each row's rating. Rows whose answer is no vote are noted in `parsed`, and no longer kept."""
+    codes, meanings = _answer_codes(parsed)
+    found = meanings.join(interpreted, ["aspect", "answer"], "left", maintain_order="left")
+    reasons = found["reason"].fill_null("")
+    for reason in sorted(set(reasons.unique()) - {""}):
+        parsed.skip(reason, gathered(np.append(reasons == reason, False), codes))
+    return gathered(np.append(found["value"], np.nan), codes)
 
 
 def ids_in(parsed: Parsed) -> dict[str, pl.Series]:

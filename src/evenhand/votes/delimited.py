@@ -48,6 +48,7 @@ def read_delimited(name: str, blocks: list[Block], options: ReadOptions) -> Shee
 
 def _separator(name: str, top: str, options: ReadOptions) -> str:
     """The one between the column names that we know, or else what DuckDB makes of the text."""
+    check_width(name, max(top.partition("\n")[0].count(mark) for mark in _USUAL) + 1)
     lines = [line for line in top.split("\n", TOP_ROWS)[:TOP_ROWS] if line.strip()]
     for line in lines:
         for mark in _USUAL:

@@ -1,7 +1,7 @@
 """What was understood of a log, as data and in plain words."""
 
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -11,16 +11,31 @@ from evenhand.votes.times import EARLIEST_DATE
 _LATEST_DATE = 1e11
 
 
-def facts(log: VoteLog) -> dict[str, Any]:
+class Extent(NamedTuple):
+    """All that is needed of the votes themselves, which may be on a cluster."""
+
+    votes: float
+    raters: int | None
+    first: float  # NaN without times
+    last: float
+
+    @classmethod
+    def of(cls, log: VoteLog) -> Self:
+        times = np.zeros(0) if log.votes.time is None else log.votes.time
+        first, last = (float(pick.reduce(times, initial=np.nan)) for pick in (np.fmin, np.fmax))
+        votes = float(log.votes.counted().sum(dtype=np.float64))
+        return cls(votes, None if log.user_ids is None else log.n_users, first, last)
+
+
+def facts(log: VoteLog, extent: Extent | None = None) -> dict[str, Any]:
     """Ready for JSON. It holds no user id and no password."""
-    reading = log.reading
-    votes = float(log.votes.counted().sum(dtype=np.float64))
+    reading, extent = log.reading, extent or Extent.of(log)
     return {
         "sources": list(reading.sources),
         "rows": reading.rows,
-        "votes": round(votes),
+        "votes": round(extent.votes),
         "items": log.n_items,
-        "raters": None if log.user_ids is None else log.n_users,
+        "raters": extent.raters,
         "worlds": len(log.world_ids),
         "genres": len(log.catalog.genre_names),
         "locations": len(log.catalog.location_names),
@@ -36,7 +51,7 @@ def facts(log: VoteLog) -> dict[str, Any]:
             }
             for aspect, scale in zip(log.aspect_ids or (None,), log.scales, strict=True)
         ],
-        "times": _times(log),
+        "times": _times(extent.first, extent.last),
         "assumptions": list(reading.assumptions),
         "notes": [
             {"kind": note.kind, "count": note.count, "examples": list(note.examples)}
@@ -45,10 +60,9 @@ def facts(log: VoteLog) -> dict[str, Any]:
     }
 
 
-def _times(log: VoteLog) -> dict[str, Any] | None:
-    if log.votes.time is None or np.isnan(log.votes.time).all():
+def _times(first: float, last: float) -> dict[str, Any] | None:
+    if np.isnan(first):
         return None
-    first, last = float(np.nanmin(log.votes.time)), float(np.nanmax(log.votes.time))
     if not (EARLIEST_DATE <= last < _LATEST_DATE and first > -_LATEST_DATE / 2):
         return {"kind": "counter", "first": first, "last": last}
     epoch = datetime(1970, 1, 1, tzinfo=UTC)
@@ -56,9 +70,9 @@ def _times(log: VoteLog) -> dict[str, Any] | None:
     return {"kind": "dates", "first": start, "last": end}
 
 
-def sentences(log: VoteLog) -> list[str]:
+def sentences(log: VoteLog, extent: Extent | None = None) -> list[str]:
     """What was read, its scale and times, what was assumed, and which rows did not count."""
-    known = facts(log)
+    known = facts(log, extent)
     read = f"Read {_many(known['votes'], 'vote')} on {_many(known['items'], 'item')}"
     if known["raters"] is not None:
         read += f" by {_many(known['raters'], 'rater')}"

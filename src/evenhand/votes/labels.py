@@ -41,8 +41,9 @@ class Labels:
         depends on them alone.
         """
         places, names = _factorised(pl.concat([part.names for part in parts], rechunk=True))
-        moved, names = _in_order(names, names.is_not_null().to_numpy())
-        places = gathered(moved, places)
+        if len(names) <= MOST_SORTED or names.has_nulls():
+            moved, names = _in_order(names, names.is_not_null().to_numpy())
+            places = gathered(moved, places)
         codes = np.empty(sum(len(part.codes) for part in parts), np.int32)
         row = name = 0
         for part in parts:

@@ -82,9 +82,15 @@ class _Compact:
     types: dict[str, pl.DataType]
 
 
-def parse(parts: Sequence[Arranged], options: ReadOptions) -> Parsed:
-    """Read the parts. Rows that are no vote, whatever the scale, are noted and not kept."""
-    sheets = _with_raters(parts, options)
+def parse(
+    parts: Sequence[Arranged], options: ReadOptions, *, among: Sequence[str] | None = None
+) -> Parsed:
+    """Read the parts. Rows that are no vote, whatever the scale, are noted and not kept.
+
+    If the parts are only some of a log, `among` names all its sources. What needs the whole log
+    is then left undone: `fill_weights` and `times.convert_spreadsheet_days`.
+    """
+    sheets = _with_raters(parts, options, among or [part.sheet.name for part in parts])
     work = [(sheet, piece) for sheet in sheets for piece in sheet.pieces]
     pieces = list(in_threads(lambda job: _compact(*job), work))
     sizes = [len(piece.line) for piece in pieces]
@@ -113,28 +119,32 @@ def parse(parts: Sequence[Arranged], options: ReadOptions) -> Parsed:
         if any(role in piece.tables for piece in pieces):
             add = _add_times if role == "time" else partial(_add_numbers, role)
             add(_table_of(role, pieces, parsed.keep), parsed, options)
-    if "time" in parsed.numbers:
+    if among is None and "weight" in parsed.numbers:
+        fill_weights(parsed)
+    if among is None and "time" in parsed.numbers:
         column = next(part.columns["time"] for part in parts if "time" in part.columns)
         parsed.assumptions += convert_spreadsheet_days(parsed.numbers["time"], column)
     return parsed
 
 
-def _with_raters(parts: Sequence[Arranged], options: ReadOptions) -> list[Sheet]:
+def _with_raters(
+    parts: Sequence[Arranged], options: ReadOptions, sources: Sequence[str]
+) -> list[Sheet]:
     """The parts' sheets, with raters from the file names where due."""
     sheets = [part.sheet for part in parts]
-    raters = _raters_of([sheet.name for sheet in sheets])
+    raters = dict(zip(sources, _raters_of(sources), strict=True))
     for k, part in enumerate(parts):
         if options.user_from_file or part.is_one_rater:
-            user = pl.lit(raters[k])
-        elif part.columns.get("user") == ROW_NUMBER and len(parts) > 1:
-            user = f"{raters[k]} " + pl.col("user")
+            user = pl.lit(raters[part.sheet.name])
+        elif part.columns.get("user") == ROW_NUMBER and len(sources) > 1:
+            user = f"{raters[part.sheet.name]} " + pl.col("user")
         else:
             continue
         sheets[k] = part.sheet.changed(partial(pl.LazyFrame.with_columns, user=user))
     return sheets
 
 
-def _raters_of(files: list[str]) -> list[str]:
+def _raters_of(files: Sequence[str]) -> list[str]:
     """File names without endings, or paths where the names repeat, as in ann/ratings.csv."""
     stems = [stem_of(file) for file in files]
     if len(set(stems)) == len(stems):
@@ -278,10 +288,13 @@ def _add_numbers(role: str, table: pl.DataFrame, parsed: Parsed, options: ReadOp
     values = numbers.to_numpy(writable=True)
     if role == "count":
         parsed.skip("skipped: a count of 0, or none", ~(values > 0))
-    elif role == "weight":
-        unknown = np.isnan(values)
-        parsed.note("kept: no weight, so given the median", np.flatnonzero(unknown & parsed.keep))
-        values[unknown] = np.median(values[~unknown])
-        if not values.any():
-            raise EvenhandError("Every weight is 0. Leave the column out with --columns weight=.")
     parsed.numbers[role] = values if role == "count" else values.astype(np.float32)
+
+
+def fill_weights(parsed: Parsed) -> None:
+    weights = parsed.numbers["weight"]
+    if (unknown := np.isnan(weights)).any():
+        parsed.note("kept: no weight, so given the median", np.flatnonzero(unknown & parsed.keep))
+        weights[unknown] = np.median(weights[~unknown])
+    if not weights.any():
+        raise EvenhandError("Every weight is 0. Leave the column out with --columns weight=.")

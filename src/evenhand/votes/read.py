@@ -3,11 +3,14 @@
 sources.open_sheets   files, databases and tables   -> sheets
 layout.arrange        a sheet                       -> a row per vote, a column per role
 parsing.parse         those                         -> labels and numbers
-coding.rate           answers                       -> scales and ratings
+coding.interpret      the distinct answers          -> scales, and what each answer is worth
+coding.rated          answers                       -> ratings
 coding.code           ids                           -> codes
 ordering.settled      votes                         -> sorted, with repeats resolved
 """
 
+import os
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -17,14 +20,14 @@ from evenhand import progress
 from evenhand.errors import EvenhandError
 from evenhand.votes import catalog, coding
 from evenhand.votes.ids import grown
-from evenhand.votes.layout import arrange
+from evenhand.votes.layout import Arranged, arrange
 from evenhand.votes.options import DEFAULTS, ReadOptions
 from evenhand.votes.ordering import gathered, sort_order, with_repeats_resolved
 from evenhand.votes.parsing import Parsed, parse
 from evenhand.votes.sheet import listed
 from evenhand.votes.side import read_side_table
 from evenhand.votes.sources import Source, open_sheets, places_in
-from evenhand.votes.table import Catalog, Reading, Status, VoteLog, Votes
+from evenhand.votes.table import Catalog, Reading, RowNote, Status, VoteLog, Votes
 from evenhand.votes.times import EARLIEST_DATE
 
 __all__ = ["Source", "read_side_table", "read_votes"]
@@ -47,16 +50,17 @@ def read_votes(
         _check_times(parsed, known)
         aspects = known.aspect_ids or (coding.NO_ASPECT,)
         known_scales = dict(zip(aspects, known.scales, strict=True))
-    ratings, scales = coding.rate(parsed, options, known_scales)
+    answers, scales = coding.interpret(coding.histogram(parsed), options, known_scales)
+    ratings = coding.rated(parsed, answers)
     if known is None and not parsed.keep.any():
-        why = "".join(
-            f" {note.count:,} row(s) {note.kind}." for note in coding.merged(parsed.notes)
-        )
-        raise EvenhandError(f"There are no votes in {', '.join(reading.sources[:3])}.{why}")
+        raise no_votes(parsed.notes, reading)
 
     ids = _ids_of(known)
     ids |= {role: grown(ids.get(role), found) for role, found in coding.ids_in(parsed).items()}
-    details = _catalog(parsed, ids["item"], reading.columns["item"], options, known)
+    beside = catalog.details_beside_votes(parsed, ids["item"])
+    details = catalog_of(
+        beside, parsed.assumptions, ids["item"], reading.columns["item"], options, known
+    )
     votes = coding.code(parsed, ratings, ids)
     del ratings
     parsed.labels, parsed.numbers = {}, {}
@@ -68,8 +72,8 @@ def read_votes(
         columns[name] = gathered(columns[name], order)
     keep_repeats = options.keep_repeats or (known is not None and known.reading.keep_repeats)
     votes = with_repeats_resolved(Votes(**columns), keep_repeats=keep_repeats)
-    _note_votes(parsed, votes, order if parsed.keep.all() else np.flatnonzero(parsed.keep)[order])
-    _note_lookalikes(parsed, ids["item"])
+    note_votes(parsed, votes, order if parsed.keep.all() else np.flatnonzero(parsed.keep)[order])
+    note_lookalikes(parsed, ids["item"])
 
     aspect_ids = tuple(ids.get("aspect", ()))
     return VoteLog(
@@ -90,12 +94,24 @@ def read_votes(
 
 
 def _parse_source(source: Source, options: ReadOptions) -> tuple[Parsed, Reading, ReadOptions]:
-    """The files' bytes are held only within this call."""
-    if places := places_in(source):  # a folder of votes may hold the items file too
-        beside = places_in(options.items)
-        source = [place for place in places if place not in beside] or places
-    parts = [arrange(sheet, options) for sheet in open_sheets(source, options)]
+    """The sheets are held only within this call."""
+    sheets = open_sheets(votes_files(source, options), options)
+    parts = [arrange(sheet, options) for sheet in sheets]
     parsed = parse(parts, options)
+    return parsed, *reading_of(parts, parsed, options)
+
+
+def votes_files(source: Source, options: ReadOptions) -> Source:
+    """A folder of votes may hold the items file too."""
+    places, beside = places_in(source), places_in(options.items)
+    others = {os.path.realpath(place) for place in beside}
+    return [place for place in places if os.path.realpath(place) not in others] or places or source
+
+
+def reading_of(
+    parts: Sequence[Arranged], parsed: Parsed, options: ReadOptions
+) -> tuple[Reading, ReadOptions]:
+    """What was understood, and the options with any scale that the kind of source settles."""
     columns = {role: name for part in reversed(parts) for role, name in part.columns.items()}
     if options.user_from_file or parts[0].is_one_rater:
         columns["user"] = "the file name"
@@ -110,7 +126,12 @@ def _parse_source(source: Source, options: ReadOptions) -> tuple[Parsed, Reading
     )
     if options.scale is None and all(part.scale == parts[0].scale for part in parts):
         options = replace(options, scale=parts[0].scale)
-    return parsed, reading, options
+    return reading, options
+
+
+def no_votes(notes: list[RowNote], reading: Reading) -> EvenhandError:
+    why = "".join(f" {note.count:,} row(s) {note.kind}." for note in coding.merged(notes))
+    return EvenhandError(f"There are no votes in {', '.join(reading.sources[:3])}.{why}")
 
 
 def _check_aspects(parsed: Parsed, known: VoteLog) -> None:
@@ -138,19 +159,25 @@ def _ids_of(log: VoteLog | None) -> dict[str, pl.Series]:
     return ids | {"item": log.item_ids} | ({} if log.user_ids is None else {"user": log.user_ids})
 
 
-def _catalog(
-    parsed: Parsed, item_ids: pl.Series, column: str, options: ReadOptions, known: VoteLog | None
+def catalog_of(
+    beside: catalog.Details,
+    assumptions: list[str],
+    item_ids: pl.Series,
+    column: str,
+    options: ReadOptions,
+    known: VoteLog | None,
 ) -> Catalog:
+    """From what was known, what stood `beside` the votes, and --items. Adds to `assumptions`."""
     earlier = Catalog() if known is None else known.catalog
-    layers = [catalog.details_of(earlier), catalog.details_beside_votes(parsed, item_ids)]
+    layers = [catalog.details_of(earlier), beside]
     if options.items is not None:
         details, said = catalog.details_from(options, item_ids, column, must_match=known is None)
         layers.append(details)
-        parsed.assumptions += said
+        assumptions += said
     return catalog.build_catalog(len(item_ids), layers, earlier)
 
 
-def _note_votes(parsed: Parsed, votes: Votes, rows: np.ndarray) -> None:
+def note_votes(parsed: Parsed, votes: Votes, rows: np.ndarray) -> None:
     """`rows` holds each vote's row in `parsed`."""
     parsed.note("replaced: the user voted again later", rows[votes.status == Status.REPLACED])
     shared = (votes.share > 0) & (votes.share < 1)
@@ -161,10 +188,10 @@ def _note_votes(parsed: Parsed, votes: Votes, rows: np.ndarray) -> None:
         parsed.note("kept: no time", rows[np.isnan(votes.time)])
 
 
-def _note_lookalikes(parsed: Parsed, item_ids: pl.Series) -> None:
+def note_lookalikes(parsed: Parsed, item_ids: pl.Series) -> None:
     lower = item_ids.str.to_lowercase()
     if not lower.equals(item_ids) and (alike := lower.is_duplicated()).any():
-        pair = item_ids.filter(lower == lower.filter(alike)[0]).to_list()
+        pair = item_ids.filter(lower == lower.filter(alike).min()).sort().to_list()
         parsed.assumptions.append(
             f"Ids that differ only in case, such as {listed(pair)}, are different items."
         )
