@@ -14,7 +14,6 @@ from polars.testing import assert_frame_equal
 import evenhand
 from evenhand import EvenhandError
 from evenhand.simulate import simulate_site
-from evenhand.store import state
 from evenhand.store.archive import Archive
 
 HERE = Path(__file__).parent
@@ -117,7 +116,7 @@ def test_the_version_1_file_opens_whole():
 @pytest.mark.parametrize(
     "change",
     [
-        lambda text: text.replace(b'"meaning": %d' % state.MEANING, b'"meaning": 0'),
+        lambda text: text.replace(b'"meaning": "', b'"meaning": "older '),
         lambda text: text.replace(b'"cuts"', b'"cut_points"'),
         lambda text: text.replace(b"items:Items", b"items:Gone"),
         lambda text: text.replace(b"evenhand.model.items:Items", b"this:Items"),

@@ -192,6 +192,9 @@ def test_a_batch_is_read_as_the_log_was(tmp_path):
     result = evenhand.fit(tmp_path / "first.csv", columns="item,user,rating", method="mean")
     result.save(tmp_path / "model")
     assert seen(update_file(tmp_path / "model", tmp_path / "later.csv"))["2"] == (2, 2)
+    with pytest.raises(EvenhandError, match="'user' would be taken for the item"):
+        result.update(table(("12", "2", 3)))
+    assert seen(result.update(table(("12", "2", 3)), columns=None))["2"] == (2, 2)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ Record = TypeVar("Record")
 
 def deferred(kind: type[Record], make: Callable[[], Record], **known: Any) -> Record:
     """A stand-in for the dataclass that `make` returns. The `known` fields replace its own."""
-    record = object.__new__(_stand_in(cast(type, kind)))
+    record: Any = object.__new__(_stand_in(cast(type, kind)))
     vars(record).update(known, _make=make)
     return cast(Record, record)
 

@@ -29,7 +29,7 @@ def write(archive: Archive, kept: Kept) -> None:
     """`kept.options` holds stated trust as a table, never as a path."""
     log, catalog = kept.log, kept.log.catalog
     trust: Any = kept.options.trust
-    options = {**vars(kept.options), "trust": None, "exclude": None}
+    options: dict[str, Any] = {**vars(kept.options), "trust": None, "exclude": None}
     if not isinstance(options["ideal"], str):
         options["ideal"] = [float(share) for share in options["ideal"]]
     manifest = {

@@ -23,6 +23,7 @@ class Backlog:
     """What has changed since rings and bursts were last looked for. Arrays are by item."""
 
     latest: float  # the time of the log's last vote, where herding makes that matter
+    company: Floats  # the sums behind the audience term, kept up to date
     votes: Floats  # added or taken away
     pull: Floats  # the sum of the new votes' slopes in quality
     information: Floats  # and of their curvatures

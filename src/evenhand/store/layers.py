@@ -127,7 +127,7 @@ def _gathered(shards: Sequence[Shard], rows: Ints) -> Shard:
 
     def gather(columns: list[Any], places: Ints, axis: int) -> NDArray[Any]:
         whole = columns[0] if len(columns) == 1 else np.concatenate(columns, axis)
-        return whole.take(places, axis)  # type: ignore[no-any-return]
+        return whole.take(places, axis)
 
     names = shards[0].votes.columns()
     votes = Votes(**{n: gather([getattr(s.votes, n) for s in shards], rows, 0) for n in names})
@@ -135,7 +135,9 @@ def _gathered(shards: Sequence[Shard], rows: Ints) -> Shard:
     before = accumulate((len(shard.level) for shard in shards), initial=0)
     firsts = [shard.starts[:-1] + offset for shard, offset in zip(shards, before, strict=False)]
     raters = np.searchsorted(np.concatenate(firsts), rows[starts[:-1]], "right") - 1
-    state = {n: gather([getattr(s, n) for s in shards], raters, 0) for n in PER_RATER}
+    state: dict[str, Any] = {
+        n: gather([getattr(s, n) for s in shards], raters, 0) for n in PER_RATER
+    }
     state |= {n: gather([getattr(s, n) for s in shards], rows, -1) for n in per_vote(shards[0])}
     notes = {
         n: gather([s.rater_notes[n] for s in shards], raters, 0) for n in shards[0].rater_notes
@@ -157,7 +159,7 @@ def _flattened(layers: Sequence[Layer]) -> Shard:
         user = np.concatenate([cast(Ints, shard.votes.user) for shard in shards])
         # Each named user's rows come from one layer, where they are in order already.
         rows = rows[np.argsort(user[rows], kind="stable")]
-        unnamed = np.count_nonzero(user < 0)
+        unnamed = int(np.count_nonzero(user < 0))
     if unnamed:
         ends = [len(s.level) if s.votes.user is None else (s.votes.user < 0).sum() for s in shards]
         theirs = [shard.votes.take(slice(end)) for shard, end in zip(shards, ends, strict=True)]

@@ -8,6 +8,7 @@ import pkgutil
 from dataclasses import fields, is_dataclass
 from functools import cache
 from importlib import import_module
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -20,14 +21,18 @@ from evenhand.store.archive import Archive
 from evenhand.store.kept import Kept
 from evenhand.votes.table import VoteLog, Votes
 
-# Raise this when a saved number changes its meaning while its record keeps the same fields.
-MEANING = 1
+# Between releases, raise this when a saved number changes its meaning but not its name.
+_REVISION = 1
 
 _CONTAINERS: dict[str, type] = {kind.__name__: kind for kind in (tuple, list, frozenset)}
 
 
 class OutdatedState(Exception):
-    """The state was written for other records than this release has."""
+    """The state was written by another release, or for other records."""
+
+
+def _meaning() -> str:
+    return f"{version('evenhand')} {_REVISION}"
 
 
 @cache
@@ -51,13 +56,13 @@ def write(archive: Archive, kept: Kept) -> None:
         _Writer(archive, f"state/{code}", scored.log).node((scored, kept.backlogs.get(code)))
         for code, scored in enumerate(kept.aspects)
     ]
-    archive.put_json("state", {"meaning": MEANING, "aspects": aspects})
+    archive.put_json("state", {"meaning": _meaning(), "aspects": aspects})
 
 
 def read(archive: Archive, bare: Kept) -> list[Any]:
     """For each aspect, its `Scored` and its backlog or None."""
     saved = archive.json("state")
-    if saved["meaning"] != MEANING:
+    if saved["meaning"] != _meaning():
         raise OutdatedState
     logs = zip(bare.log.by_aspect(), saved["aspects"], strict=True)
     return [_Reader(archive, log, bare.options).value(node) for log, node in logs]

@@ -32,10 +32,10 @@ def read_batch(source: Any, options: ReadOptions, log: VoteLog) -> VoteLog:
     """Like `read_votes(source, options, known=log)`, which hashes every id of the log."""
     options = replace(options, keep_repeats=log.reading.keep_repeats)
     if options.items is not None:  # it may speak of any item
-        return read_votes(source, options, known=log)
+        return _read(source, options, log)
     groups = Catalog(genre_names=log.catalog.genre_names, location_names=log.catalog.location_names)
     bare = replace(log, item_ids=log.item_ids.clear(), user_ids=None, catalog=groups)
-    batch = read_votes(source, options, known=bare)
+    batch = _read(source, options, bare)
     item_ids, items = _grown(log.item_ids, batch.item_ids)
     user_ids, votes = log.user_ids, replace(batch.votes, item=items[batch.votes.item])
     if batch.user_ids is not None and votes.user is not None:
@@ -49,6 +49,24 @@ def read_batch(source: Any, options: ReadOptions, log: VoteLog) -> VoteLog:
         user_ids=user_ids,
         catalog=_spliced(log.catalog, batch.catalog, items, len(item_ids)),
     )
+
+
+def _read(source: Any, options: ReadOptions, known: VoteLog) -> VoteLog:
+    """The log's `--columns` may not suit the batch, and must not swap its columns unseen."""
+    earlier = known.reading
+    if options.columns is None or options.columns is not earlier.stated.get("columns"):
+        return read_votes(source, options, known=known)
+    hint = f"The model reads votes with --columns {options.columns}; give --columns to change that."
+    try:
+        batch = read_votes(source, options, known=known)
+    except EvenhandError as error:
+        raise EvenhandError(f"{error} {hint}") from error
+    roles = {role: role for role in batch.reading.columns}
+    roles |= {name.lower(): role for role, name in earlier.columns.items()}
+    for role, name in batch.reading.columns.items():
+        if roles.get(name.lower(), role) != role:
+            raise EvenhandError(f"The column {name!r} would be taken for the {role}. {hint}")
+    return batch
 
 
 def _codes(few: pl.Series, among: pl.Series) -> Ints:

@@ -42,7 +42,7 @@ def erased(kept: Kept, ids: pl.Series) -> Kept:
     codes = np.where(stays, np.cumsum(stays) - 1, -1).astype(np.int32)
     user = np.append(codes, np.int32(-1))[log.votes.user]
     votes = replace(log.votes, user=user).take((user >= 0) | (log.votes.user < 0))
-    reading = _silent(log.reading, len(votes))
+    reading = _silent(log.reading, ids, len(votes))
     log = replace(log, votes=votes, user_ids=log.user_ids.filter(stays), reading=reading)
     stated: Any = options.trust
     if stated is not None:
@@ -51,9 +51,10 @@ def erased(kept: Kept, ids: pl.Series) -> Kept:
     return replace(kept, log=log, options=options, batches=ledger.renumbered(kept.batches, codes))
 
 
-def _silent(reading: Reading, rows: int) -> Reading:
+def _silent(reading: Reading, ids: pl.Series, rows: int) -> Reading:
     """A file or a column may be named after a rater, and a note may quote either."""
-    return replace(reading, sources=(), rows=rows, assumptions=(), notes=(), columns={})
+    columns = {role: n for role, n in reading.columns.items() if not any(i in n for i in ids)}
+    return replace(reading, sources=(), rows=rows, assumptions=(), notes=(), columns=columns)
 
 
 def without_empty_aspects(log: VoteLog) -> VoteLog:

@@ -10,7 +10,6 @@ import numpy as np
 from evenhand.arrays import Floats, Ints
 from evenhand.estimates import Estimates
 from evenhand.model import scores
-from evenhand.model.census import Census
 from evenhand.model.fitting import Fitted
 from evenhand.model.forecast import forecast
 from evenhand.model.items import Evidence, ItemPrior, Items
@@ -21,7 +20,7 @@ from evenhand.model.stages import Context
 from evenhand.model.sweep import Broadcast, sweep
 from evenhand.store.deferred import deferred
 from evenhand.store.kept import Backlog
-from evenhand.updating import stages, watch
+from evenhand.updating import company, stages, watch
 from evenhand.updating.batches import padded
 from evenhand.updating.patches import Patch, evidence_for, with_new_items
 
@@ -79,11 +78,11 @@ class _Neighbourhood:
 
 
 def swept_locally(
-    fitted: Fitted, patch: Patch, census: Census, context: Context, backlog: Backlog | None
+    fitted: Fitted, patch: Patch, context: Context, backlog: Backlog | None
 ) -> tuple[Fitted, Backlog] | str:
     """The new fit and backlog, or else the reason why all votes must be gone over."""
     model, n_items = fitted.model, context.log.n_items
-    backlog = backlog or watch.no_backlog(stages.latest_time(fitted))
+    backlog = backlog or watch.no_backlog(stages.latest_time(fitted), company.sums_of(fitted))
     if (shard := stages.swayed(patch, fitted, backlog.latest)) is None:
         return "under herding, these changes bear on other votes"
     if n_items > len(model.quality) and _has_separate_audiences(fitted):
@@ -93,7 +92,7 @@ def swept_locally(
     model = replace(model, prior=around.prior, items=around.all_items(model.items, items))
     ahead = forecast(shard, around.known)
     backlog = watch.noted(backlog, patch, ahead, n_items)
-    if (reason := watch.alarm(backlog, patch, ahead, census.votes)) is not None:
+    if (reason := watch.alarm(backlog, patch, ahead)) is not None:
         return reason
     if len(shard.level):
         shard = stages.reweighed(shard, fitted, around.table, context)
@@ -104,14 +103,20 @@ def swept_locally(
             items = around.settle(shard)
 
     shards = patch.laid_over(model, shard)
-    model = replace(model, shards=shards, census=census, items=around.all_items(model.items, items))
-    adjustment = _adjustment(fitted, model.items)
+    model = replace(
+        model, shards=shards, census=patch.census, items=around.all_items(model.items, items)
+    )
+    sums, lean = company.moved(fitted, model, backlog.company, (patch.before, shard), around.codes)
+    adjustment, of_audience = (
+        _adjustment(fitted, model.items),
+        _padded(fitted.audience.adjustment, n_items),
+    )
+    for shift in adjustment.shift, of_audience.shift:
+        shift += lean
     near = Adjustment(*(column[around.codes] for column in adjustment))
     found = scores.estimates(items, fitted.curve, near, context.options.confidence)
     columns = map(around.put, vars(fitted.estimates).values(), vars(found).values())
-    of_panels, of_audience = (
-        _padded(by.adjustment, n_items) for by in (fitted.panels, fitted.audience)
-    )
+    of_panels = _padded(fitted.panels.adjustment, n_items)
     updated = replace(
         fitted,
         model=model,
@@ -122,7 +127,7 @@ def swept_locally(
         adjustment=adjustment,
         estimates=Estimates(*columns),
     )
-    return updated, backlog
+    return updated, replace(backlog, company=sums)
 
 
 def _padded(adjustment: Adjustment, n_items: int) -> Adjustment:

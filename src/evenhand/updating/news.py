@@ -32,10 +32,12 @@ class News:
     erased: int = 0
     strangers: int = 0  # users to erase of whom nothing was kept
 
-    def after(self, edits: Sequence[Edit]) -> Self:
+    def after(self, edits: Sequence[Edit], work: str, reason: str) -> Self:
         heeded = len(np.unique(np.concatenate([edit.heeded for edit in edits])))
         tally = reduce(add, (edit.tally for edit in edits))
-        return replace(self, tally=tally, retractions=self.retractions - heeded)
+        return replace(
+            self, work=work, reason=reason, tally=tally, retractions=self.retractions - heeded
+        )
 
     def summary(self) -> Summary:
         skipped = sum(note.count for note in self.notes if note.kind.startswith("skipped"))

@@ -1,14 +1,13 @@
 """The first step of an update: the touched raters' shard, and room for new items."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
 from evenhand.arrays import Bools, Ints
-from evenhand.model import census
-from evenhand.model.census import Census
+from evenhand.model.census import Census, count
 from evenhand.model.groups import Effects, Layout
 from evenhand.model.items import Evidence, ItemPrior, Items
 from evenhand.model.shards import Shard, fresh_shard
@@ -29,13 +28,15 @@ class Patch:
     before: Shard
     after: Shard  # with the state of the votes and raters that were there before
     edit: Edit
+    census: Census  # of the whole log with this patch
 
     @classmethod
-    def of(cls, model: Model, batch: Votes, retractions: pl.DataFrame, keep_repeats: bool) -> Self:
-        users = users_in(batch, retractions)
+    def of(cls, model: Model, batch: VoteLog, retractions: pl.DataFrame) -> Self:
+        users = users_in(batch.votes, retractions)
         before = LayeredParts.of(model.shards).rows_of(users)
-        edit = edited(before.votes, batch, retractions, keep_repeats)
-        return cls(users, before, _carried_over(before, edit, model), edit)
+        edit = edited(before.votes, batch.votes, retractions, batch.reading.keep_repeats)
+        counts = _recounted(model, before.votes, edit.votes, batch.n_items)
+        return cls(users, before, _carried_over(before, edit, model), edit, counts)
 
     @property
     def is_new(self) -> Bools:
@@ -46,32 +47,40 @@ class Patch:
         """The rows that came or went."""
         return len(self.before.level) + 2 * int(self.is_new.sum()) - len(self.after.level)
 
+    @property
+    def volume(self) -> int:
+        """The same in votes, where a row can stand for many."""
+        return max(self.moved, round(float(self.after.votes.counted()[self.is_new].sum())))
+
     def laid_over(self, model: Model, shard: Shard) -> LayeredParts:
         return LayeredParts.of(model.shards).patched(Layer(shard, self.users))
 
-    def counted(self, model: Model, n_items: int) -> Census:
-        """The census with this patch. The unit of weight stays, since the shards are in it."""
-        old = model.census
-        old = old._replace(votes=padded(old.votes, n_items), total=padded(old.total, n_items))
-        gone, come = (
-            census.count(s.votes, model.scale, n_items) for s in (self.before, self.after)
-        )
-        now = Census(*(a + (c - b) for a, b, c in zip(old, gone, come, strict=True)))
-        for counts in now.votes, now.levels:
-            counts[counts < _ROUNDING] = 0
-        return now._replace(weights=old.weights)
+
+def _recounted(model: Model, before: Votes, after: Votes, n_items: int) -> Census:
+    """The unit of weight stays, since the shards are in it."""
+    old = model.census
+    old = old._replace(votes=padded(old.votes, n_items), total=padded(old.total, n_items))
+    gone, come = (count(votes, model.scale, n_items) for votes in (before, after))
+    terms: Any = zip(old, gone, come, strict=True)
+    now = Census(*(a + (c - b) for a, b, c in terms))
+    for counts in now.votes, now.levels:
+        counts[counts < _ROUNDING] = 0
+    return now._replace(weights=old.weights)
 
 
 def _carried_over(before: Shard, edit: Edit, model: Model) -> Shard:
     if not len(edit.votes):
-        nothing = {name: values[..., :0] for name, values in per_vote(before).items()}
+        nothing: dict[str, Any] = {
+            name: values[..., :0] for name, values in per_vote(before).items()
+        }
         nothing |= {name: getattr(before, name)[:0] for name in PER_RATER}
         notes = {name: values[:0] for name, values in before.rater_notes.items()}
         return replace(
             before, votes=edit.votes, starts=before.starts[:1], rater_notes=notes, **nothing
         )
     fresh = fresh_shard(edit.votes, model.scale, model.census.weight_unit)
-    state, old = per_vote(fresh), np.flatnonzero(edit.origin >= 0)
+    state: dict[str, Any] = per_vote(fresh)
+    old = np.flatnonzero(edit.origin >= 0)
     for name, values in per_vote(before).items():
         if name not in ("level", "stated_weight", "weight"):
             state[name] = np.zeros((*values.shape[:-1], len(edit.votes)), values.dtype)
@@ -109,8 +118,8 @@ def regrouped(model: Model, catalog: Catalog, n_items: int) -> ItemPrior:
     """The prior over these items and groups. A new group starts with no effect."""
     old = model.prior.layout
     new = Layout.of(catalog, n_items, "genre" in model.wanted, "location" in model.wanted)
-    keys = (layout.genre + 1j * layout.location for layout in (old, new))
-    _, was, now = np.intersect1d(*keys, return_indices=True)
+    old_keys, keys = (layout.genre + 1j * layout.location for layout in (old, new))
+    _, was, now = np.intersect1d(old_keys, keys, return_indices=True)
 
     def moved(effects: Effects) -> Effects:
         value, doubt = np.zeros(len(new.family)), effects.variance[new.family]

@@ -23,6 +23,7 @@ def swept_again(model: Model, patch: Patch, context: Context) -> Fitted:
         model,
         shards=shards.map(_unscreened, model.scale, census.weight_unit),
         census=census,
+        step=min(2 * model.step, 1.0),  # or else it could only ever shrink
         prior=prior,
         items=Items.believed(prior, evidence_for(model.items, log.n_items)),
     )

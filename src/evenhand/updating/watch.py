@@ -17,8 +17,8 @@ _MANY = 10
 _ODD, _VERY_ODD, _UNHEARD_OF = 2.0, 3.5, 5.0  # standard errors
 
 
-def no_backlog(latest: float) -> Backlog:
-    return Backlog(latest, *np.zeros((3, 0), np.float32))
+def no_backlog(latest: float, company: Floats) -> Backlog:
+    return Backlog(latest, company, *np.zeros((3, 0), np.float32))
 
 
 def noted(backlog: Backlog, patch: Patch, ahead: Forecast, n_items: int) -> Backlog:
@@ -34,13 +34,13 @@ def noted(backlog: Backlog, patch: Patch, ahead: Forecast, n_items: int) -> Back
     np.add.at(information, item, weight * spread**2 * ahead.curvature[new])
     time = patch.after.votes.time
     latest = backlog.latest if time is None else np.fmax.reduce(time, initial=backlog.latest)
-    return Backlog(float(latest), votes, pull, information)
+    return Backlog(float(latest), backlog.company, votes, pull, information)
 
 
-def alarm(backlog: Backlog, patch: Patch, ahead: Forecast, votes: Floats) -> str | None:
-    """The reason to search now, if there is one. `votes` is by item."""
+def alarm(backlog: Backlog, patch: Patch, ahead: Forecast) -> str | None:
+    """The reason to search now, if there is one."""
     shard, rows = patch.after, np.flatnonzero(patch.is_new)
-    gone = patch.before.votes.item
+    gone, votes = patch.before.votes.item, patch.census.votes
     if np.any(backlog.votes[gone] > np.maximum(votes[gone], _MANY)):
         return "most votes on an item have changed"
     rows = rows[backlog.votes[shard.votes.item[rows]] >= _SEVERAL]
