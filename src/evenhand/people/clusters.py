@@ -22,7 +22,7 @@ from evenhand.people.sparse import Sparse
 from evenhand.people.voters import Person, Voters
 
 _MOST_GENRES = 24
-_SAMPLE = 3000
+_SAMPLE = 2000
 _TELLING_VOTES = 5  # with fewer, the evidence is too far from normal to show a shape
 
 

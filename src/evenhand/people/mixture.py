@@ -22,8 +22,9 @@ from evenhand.threads import spans
 
 MOST_CLUSTERS = 8
 _LEAST_SHARE = 0.02
+_LEAST_GAIN = 0.01  # in log likelihood a rater, beyond BIC's price: no cluster is quite normal
 _USUAL_VARIANCE = 0.2**2
-_MOST_ROUNDS, _SETTLED = 60, 0.1  # the gain in log likelihood at which to stop
+_MOST_ROUNDS, _SETTLED = 60, 0.3  # the gain in log likelihood at which to stop
 _PATIENCE = 2  # splits that may fail to pay before the search ends
 _BLOCK = 1 << 15
 _TINY = 1e-6
@@ -155,7 +156,7 @@ def fit_mixture(sample: Sample, family: Ints) -> Mixture:
     best, highest, failures = mixture, -np.inf, 0
     while raters and free:
         mixture, chances, fit = _settled(mixture, sample)
-        merit = fit - len(chances) * (free + 1) * np.log(raters) / 2
+        merit = fit - len(chances) * ((free + 1) * np.log(raters) / 2 + _LEAST_GAIN * raters)
         if merit > highest and _distinct(mixture):
             best, highest, failures = mixture, merit, 0
         else:

@@ -62,20 +62,22 @@ def rows_by_aspect(log: VoteLog, table: pl.DataFrame) -> list[Any]:
 
 def _predicted(voters: Voters, user: Ints, item: Ints) -> pl.DataFrame:
     traits, scale = voters.traits, voters.model.scale
-    chances = np.empty((len(scale.levels), len(user)))
+    chances = np.empty((len(user), len(scale.levels)))
+    by_user = pl.Series(user).arg_sort().to_numpy()  # look-ups in that order stay in the cache
     voters.liking(user[:0], item[:0])  # so that threads find the tastes made
 
     def fill_in(some: slice) -> None:
-        who, what = user[some], item[some]
-        chances[:, some] = voters.chances(
+        rows = by_user[some]
+        who, what = user[rows], item[rows]
+        chances[rows] = voters.chances(
             voters.feeling(traits[who], voters.liking(who, what), what)
-        )
+        ).T
 
     for _ in in_threads(fill_in, spans(len(user), _BLOCK)):
         pass
     new_item = np.append(voters.model.census.votes, 0)[item] == 0
     unknown = _UNKNOWN.gather((voters.votes[user] == 0) + 2 * new_item)
-    return level_table(scale, chances, "predicted").insert_column(1, unknown)
+    return level_table(scale, chances.T, "predicted").insert_column(1, unknown)
 
 
 def level_table(scale: Scale, chances: Floats, name: str) -> pl.DataFrame:

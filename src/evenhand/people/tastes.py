@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from evenhand.arrays import Floats, Ints
+from evenhand.arrays import Bools, Floats, Ints
 from evenhand.compiled import kernel
 from evenhand.model.fitting import Fitted
 from evenhand.model.groups import FAMILIES, OVERALL, Layout
@@ -40,7 +40,11 @@ class Tags:
         allowed = "taste" not in fitted.context.options.without and fitted.model.census.returning
         places = bool(allowed) and len(log.catalog.location_names) > 1
         layout = Layout.of(log.catalog, log.n_items, "taste" in wanted, places)
-        entries = np.flatnonzero(layout.family[layout.entry_effect] != OVERALL)
+        return cls.among(layout, layout.family != OVERALL)
+
+    @classmethod
+    def among(cls, layout: Layout, effects: Bools) -> Self:
+        entries = np.flatnonzero(effects[layout.entry_effect])
         entries = entries[np.argsort(layout.entry_cell[entries], kind="stable")]
         starts = np.searchsorted(layout.entry_cell[entries], np.arange(layout.cell.max() + 2))
         return cls(layout, starts, layout.entry_effect[entries], layout.entry_share[entries])

@@ -73,24 +73,35 @@ class Voters:
         return self.crowd.usual if self.crowd else Yardstick.of(self.model)
 
     @cached_property
-    def tags(self) -> Tags:
-        return self.crowd.tags if self.crowd else Tags.of(self.fitted)
+    def _taste_prior(self) -> tuple[Tags, Floats]:
+        if self.crowd:
+            return self.crowd._taste_prior
+        possible = Tags.of(self.fitted)
+        variance = learn_variances(self.left, possible)
+        return Tags.among(possible.layout, variance > 0), variance
 
-    @cached_property
+    @property
+    def tags(self) -> Tags:
+        """The genres, locations and pairs for which raters' tastes differ."""
+        return self._taste_prior[0]
+
+    @property
     def taste_variance(self) -> Floats:
-        return self.crowd.taste_variance if self.crowd else learn_variances(self.left, self.tags)
+        return self._taste_prior[1]
 
     @cached_property
     def _read(self) -> tuple[Parts[tuple[Shard, Residuals]], Floats, Floats]:
         """What the core model leaves unexplained, then traits and signs by user code."""
-        prior, model = self.model.raters, self.model
-        mean = prior.mean[0] + prior.mean[1] * raters.activity(np.ones(1, int))
-        stranger = [*mean, *prior.covariance[[OFFSET, OFFSET, SPREAD], [OFFSET, SPREAD, SPREAD]], 0]
-        traits = np.tile(np.array(stranger, np.float32), (self.n_users + 1, 1))
-        signs = np.zeros((8, self.n_users + 1), np.float32)
+        model, prior = self.model, self.model.raters
         left, found = self.shards.advance(
             _read_shard, model.broadcast(), offset_variance(model), self.usual
         )
+        # A stranger is taken for one of the least practised raters that the log has.
+        fewest = np.min(self.shards.collect(_fewest_rows), keepdims=True)
+        mean = prior.mean[0] + prior.mean[1] * raters.activity(fewest)
+        stranger = [*mean, *prior.covariance[[OFFSET, OFFSET, SPREAD], [OFFSET, SPREAD, SPREAD]], 0]
+        traits = np.tile(np.array(stranger, np.float32), (self.n_users + 1, 1))
+        signs = np.zeros((8, self.n_users + 1), np.float32)
         for user, own, said in found:
             traits[user], signs[:, user] = own, said
         traits[-1] = stranger
@@ -175,7 +186,8 @@ def vote_range(voters: Voters, traits: Floats) -> Floats:
     """The standard deviation of their votes over all items, as a multiple of the usual rater's."""
 
     def sd(of: Floats) -> Floats:
-        mean, doubt, noise = voters.feeling(of[..., :3] @ np.eye(3, 6), np.zeros(()), np.array(-1))
+        certain = np.pad(of[..., :3], [(0, 0)] * (of.ndim - 1) + [(0, 3)])
+        mean, doubt, noise = voters.feeling(certain, np.zeros(()), np.array(-1))
         first, second = voters.usual.expected.moments(mean, doubt + noise)
         return np.sqrt(np.maximum(second - first**2, 1e-12))  # type: ignore[no-any-return]
 
@@ -216,6 +228,10 @@ def _at_their_word(shard: Shard, known: Broadcast, sweeps: int) -> Shard:
     return shard
 
 
+def _fewest_rows(shard: Shard) -> int:
+    return int(np.diff(shard.starts).min())
+
+
 def _read_shard(
     shard: Shard, known: Broadcast, offsets: float, usual: Yardstick
 ) -> tuple[tuple[Shard, Residuals], list[tuple[Ints, Floats, Floats]]]:
@@ -234,5 +250,5 @@ def _likings(
     if shard.shift is not None:
         taken -= left.offset_doubt * shard.per_rater(left.precision * shard.shift)
     found = found._replace(rater=user[found.rater])
-    keep = (found.rater >= 0) & (variance[found.effect] > 0)
+    keep = found.rater >= 0
     return user, Likings(*(column[keep] for column in found)), -taken
