@@ -17,7 +17,7 @@ from evenhand.model.shards import Shard
 from evenhand.model.solver import Model
 from evenhand.model.timeline import Columns, Timeline, to_shards
 
-_HABIT = 0.15  # a generous share of a split's variance for what a rater always does
+_HABIT = 0.3  # a generous share of a split's variance for what a rater always does
 _DEPTH = 3
 _LEAST_SHARE = 0.1  # of the votes, for a range to be split
 _LEAST_VOTES = 16  # in a run; a shorter one shows no clinging
@@ -34,7 +34,7 @@ class _Split(NamedTuple):
 def overdispersion(model: Model, timeline: Parts[Timeline]) -> float:
     """How far raters' habits could inflate the variance of this evidence.
 
-    A split allows for harshness only. Other habits cancel, unless the same raters keep coming
+    The splits know nothing of raters. Their habits cancel, unless the same raters keep coming
     early or late, as on a panel that votes in turn.
     """
     if not model.census.returning:
@@ -62,9 +62,7 @@ def split_logs(
     edges = np.concatenate([[-np.inf], (levels[1:] + levels[:-1]) / 2, [np.inf]])
     logs = []
     for split in _splits(edges, np.append(0, np.cumsum(votes)) / votes.sum(), _DEPTH):
-        count, up, lean, both, square = timeline.total(_lean_sums, split)
-        slope = (count * both - up * lean) / (count * square - lean * lean + 1e-9)
-        cells = timeline.map(_cells, split, slope, blind)
+        cells = timeline.map(_cells, split, blind)
         if (scatter := Scatter.of(cells)) is not None:
             logs.append((cells, scatter))
     return logs
@@ -80,20 +78,10 @@ def _splits(edges: Floats, below: Floats, depth: int) -> list[_Split]:
     return [_Split(edges[0], edges[cut], edges[-1]), *finer]
 
 
-def _as_thumbs(timeline: Timeline, split: _Split) -> tuple[Floats, Floats]:
-    """Each vote's value and weight."""
+def _cells(timeline: Timeline, split: _Split, blind: Ints) -> Cells:
     rating = timeline.rating
     used = timeline.per_vote(np.diff(timeline.starts) >= _LEAST_VOTES)
     used &= (split.low < rating) & (rating <= split.high)
-    return (rating > split.cut).astype(np.float32), timeline.weight * used
-
-
-def _lean_sums(timeline: Timeline, split: _Split) -> Floats:
-    (up, weight), lean = _as_thumbs(timeline, split), timeline.lean
-    return np.array([np.sum(weight * x, dtype=float) for x in (1, up, lean, up * lean, lean**2)])
-
-
-def _cells(timeline: Timeline, split: _Split, slope: float, blind: Ints) -> Cells:
-    up, weight = _as_thumbs(timeline, split)
-    lean = timeline.lean * np.float32(slope)
-    return cells_of(replace(timeline, rating=up, weight=weight, lean=lean), blind)[0]
+    up = (rating > split.cut).astype(np.float32)
+    thumbs = replace(timeline, rating=up, weight=timeline.weight * used, lean=np.zeros_like(up))
+    return cells_of(thumbs, blind)[0]

@@ -83,7 +83,7 @@ class Herding(Finding):
         if self.verdict == STATED:
             return f"Herding: scores are corrected for the stated schedule, {self.schedule}."
         if self.verdict == NONE_FOUND:
-            return "Herding: none found."
+            return "Herding: none found" + (", though drift can hide it." if self.drifts else ".")
         if self.verdict == CAUSE_OPEN:
             return (
                 "Herding: the order of votes matters, but the cause is open. Scores are not"

@@ -1,16 +1,15 @@
 """Weighing the evidence for herding. Every gain is a log-likelihood ratio against no herding."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from evenhand.arrays import Bools, Floats, Ints
+from evenhand.arrays import Floats, Ints
 from evenhand.bandwagon.schedules import NAMED
 from evenhand.model.herding import contrasts, copying
 from evenhand.model.herding.cells import Cells, Echo
-from evenhand.model.herding.curves import Gains, Search
+from evenhand.model.herding.curves import Search
 from evenhand.model.herding.order import order_gains
 from evenhand.model.herding.scatter import Scatter
 from evenhand.model.parts import Parts
@@ -54,26 +53,16 @@ def weigh(model: Model, votes: Ordered, has_worlds: bool, drift: float) -> Verdi
     if settled is not None and evidence[settled] < CONVINCING:
         settled = None
 
-    def ruled_out(floor: Floats, decay: Floats) -> Bools:
-        """What an experiment refutes, drift must not bring back."""
-        lacks = [
-            evidence[name] - sums.gains(floor, decay) for name, (sums, _) in experiments.items()
-        ]
-        return np.max([np.zeros(len(floor)), *lacks], axis=0) > CONVINCING  # type: ignore[no-any-return]
-
     narrowed = votes.scatter.narrowing < _NARROWED
-    means = _summed([(votes.cells, votes.scatter)], None if settled else ruled_out)
+    limits = [] if settled else [(sums, evidence[name]) for name, (sums, _) in experiments.items()]
+    means = _Gains([(votes.cells, votes.scatter)], limits)
     search = Search.of(means)
     if settled is None:
         if search.gain > _WORTH_A_LOOK:
             search = search.closer(means, 3 if search.gain > drift else 1)
-        if not narrowed and _may_be_copying(model, means, search):
-            inflation = copying.overdispersion(model, votes.timeline)
-            if inflation < _TOO_INFLATED and (
-                logs := copying.split_logs(model, votes.timeline, votes.blind)
-            ):
-                copies = _summed(logs, ruled_out, inflation)
-                search = Search.of(copies).closer(copies, 3)
+        copied = None if narrowed else _copying(model, votes, means, search)
+        if copied is not None and (copied.gain > search.gain or search.gain < CONVINCING):
+            search = copied
 
     order = max(search.gain, 0.0)
     clinging = min(max(search.clinging, 0.0), order)
@@ -86,26 +75,37 @@ def weigh(model: Model, votes: Ordered, has_worlds: bool, drift: float) -> Verdi
     return Verdict(evidence, search, grounds, order >= CONVINCING or clinging >= _SUSPICIOUS)
 
 
-def _summed(
-    logs: Sequence[tuple[Parts[Cells], Scatter]],
-    ruled_out: Callable[[Floats, Floats], Bools] | None,
-    inflation: float = 1.0,
-) -> Gains:
-    def gains(floor: Floats, decay: Floats) -> Floats:
-        found = np.sum([cells.total(order_gains, s, floor, decay) for cells, s in logs], axis=0)
-        if ruled_out is not None:
-            found[0, ruled_out(floor, decay)] = -1e30
-        return found / inflation  # type: ignore[no-any-return]
+@dataclass(frozen=True)
+class _Gains:
+    """The gains of the order, summed over some logs."""
 
-    return gains
+    logs: list[tuple[Parts[Cells], Scatter]]
+    experiments: list[tuple[contrasts.Contrasts, float]]  # each with its best gain
+    inflation: float = 1.0
+
+    def __call__(self, floor: Floats, decay: Floats) -> Floats:
+        each = [cells.total(order_gains, scatter, floor, decay) for cells, scatter in self.logs]
+        found: Floats = np.sum(each, axis=0) / self.inflation
+        for sums, best in self.experiments:  # what they refute, drift must not bring back
+            found[0, sums.gains(floor, decay) < best - CONVINCING] = -1e30
+        return found
 
 
-def _may_be_copying(model: Model, means: Gains, search: Search) -> bool:
-    """Whether the means leave open a curve that clings, which the levels could then confirm."""
+def _copying(model: Model, votes: Ordered, means: _Gains, search: Search) -> Search | None:
+    """The search level by level, where the means leave open that votes cling."""
     if np.count_nonzero(model.census.levels) <= 2 or search.gain - search.clinging > CONVINCING:
-        return False
+        return None
     strong = NAMED["strong"]
-    return bool(means(np.array([strong.floor]), np.array([strong.decay]))[0, 0] > -_REFUTED)
+    if means(np.array([strong.floor]), np.array([strong.decay]))[0, 0] < -_REFUTED:
+        return None
+    inflation = copying.overdispersion(model, votes.timeline)
+    logs = (
+        copying.split_logs(model, votes.timeline, votes.blind) if inflation < _TOO_INFLATED else []
+    )
+    if not logs:
+        return None
+    copies = replace(means, logs=logs, inflation=inflation)
+    return Search.of(copies).closer(copies, 3)
 
 
 def _experiments(
