@@ -35,7 +35,8 @@ class TrustFinding(Finding):
     judge: Judge | None  # None where histories were not judged
 
     def terms(self) -> tuple[str, ...]:
-        return ("trust",) * (self.judge is not None) + ("rings",) * bool(self.rings)
+        mattered = self.judge is not None and bool(set(self.distrusted) - {Reason.RING.words})
+        return ("trust",) * mattered + ("rings",) * bool(self.rings)
 
     def facts(self, log: VoteLog) -> dict[str, Any]:
         rings = [{**vars(ring), "items": _ids(ring, log)} for ring in self.rings]
@@ -43,15 +44,16 @@ class TrustFinding(Finding):
         return {**counts, "lost_share": round(self.lost_share, 6), "rings": rings}
 
     def sentences(self, log: VoteLog) -> list[str]:
+        lost = f"the votes lost {self.lost_share:.1%} of their weight"
         if not self.distrusted:
-            return [] if self.judge is None else ["No rater's trust fell below one half."]
+            return [f"No rater's trust fell below one half; {lost}."] * (self.lost_share >= 0.001)
         reasons = ", ".join(
             f"{count:,} {'in rings' if reason == Reason.RING.words else reason}"
             for reason, count in self.distrusted.items()
         )
         said = [
-            f"Distrusted {sum(self.distrusted.values()):,} of {self.raters:,} raters ({reasons}),"
-            f" which takes {self.lost_share:.1%} off the votes' weight."
+            f"Distrusted {sum(self.distrusted.values()):,} of {self.raters:,} raters ({reasons});"
+            f" {lost}."
         ]
         said += [
             f"A ring of {ring.size:,} raters pushed {len(ring.items):,} items {ring.direction}:"

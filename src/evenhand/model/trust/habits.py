@@ -11,6 +11,7 @@ from evenhand.model.shards import Shard
 LEAST_VOTES = 5  # a shorter history is not judged
 MOST_COUNT = 250  # the counts of a longer history are scaled down to this
 _MOST_BINS = 21
+GOLDEN = 0.6180339887498949  # times a user code, its fraction draws an even sample of raters
 
 
 class Habits(NamedTuple):

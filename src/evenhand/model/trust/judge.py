@@ -8,7 +8,7 @@ import numpy as np
 from evenhand.arrays import Floats, Ints
 from evenhand.model.parts import Parts
 from evenhand.model.shards import Shard
-from evenhand.model.trust.habits import Habits, habits_of
+from evenhand.model.trust.habits import GOLDEN, Habits, habits_of
 from evenhand.model.trust.minority import Dissent, Minority
 from evenhand.model.trust.notes import Notes, Reason, stated_notes
 from evenhand.model.trust.population import HONEST, REASONS, Population
@@ -71,8 +71,9 @@ def hearing(
     shards: Parts[Shard], items: Floats, n_levels: int, stated: Floats | None
 ) -> tuple[Judge, Parts[Charges]]:
     """Learn how to judge this log. `items` is `Items.for_sweep()`."""
-    histories = shards.beside(shards.map(habits_of, items, n_levels))
-    sample = Habits.joined(histories.collect(_sample, _SAMPLE // len(shards) + 1, stated))
+    habits = shards.map(_open_habits, items, n_levels, stated)
+    (raters, reach), histories = habits.total(_size), shards.beside(habits)
+    sample = Habits.joined(histories.collect(_sample, _SAMPLE / reach if raters > _SAMPLE else 1.0))
     population = Population.of(sample, n_levels)
     charges, minority = histories.map(Charges.of, population), None
     doubted, votes = charges.total(Charges.doubted_votes)
@@ -82,14 +83,23 @@ def hearing(
     return Judge(n_levels, population, minority, allowed), charges
 
 
-def _sample(part: tuple[Shard, Habits], most: int, stated: Floats | None) -> Habits:
-    """Raters whose trust is open. If they are too many, the busier are likelier to be taken."""
+def _open_habits(shard: Shard, items: Floats, n_levels: int, stated: Floats | None) -> Habits:
+    """Of the raters whose trust was not stated."""
+    habits = habits_of(shard, items, n_levels)
+    if stated is None:
+        return habits
+    return habits.take(np.flatnonzero(stated_notes(shard, stated).reason[habits.rater] == 0))
+
+
+def _size(habits: Habits) -> tuple[int, int]:
+    return len(habits.rater), int(np.sqrt(habits.votes).astype(np.int64).sum())
+
+
+def _sample(part: tuple[Shard, Habits], rate: float) -> Habits:
+    """The busier raters say more, and are likelier to be taken."""
     shard, habits = part
-    who = np.flatnonzero(stated_notes(shard, stated).reason[habits.rater] == Reason.NONE)
-    if len(who) > most:
-        reach = np.cumsum(np.sqrt(habits.votes[who]), dtype=np.float64)
-        who = who[np.diff(np.floor(reach * (most / reach[-1])), prepend=0) > 0]
-    return habits.take(who)
+    draw = shard.users()[habits.rater] * GOLDEN % 1
+    return habits.take(np.flatnonzero(draw < rate * np.sqrt(habits.votes)))
 
 
 def rejudged(shard: Shard, judge: Judge | None, items: Floats, stated: Floats | None) -> Shard:

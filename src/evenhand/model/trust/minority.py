@@ -12,7 +12,7 @@ from evenhand.model.shards import Shard
 from evenhand.model.trust.habits import quality_without, rows_between, telling_rows
 
 _LEAST_SHARED = 0.01  # of the variance of dissent
-_LEAST_EVIDENCE = 10.0  # a log likelihood ratio
+_LEAST_EVIDENCE = 7.0  # a log likelihood ratio
 # The share of the doubted raters who are in the minority, and how much of the dissenters'
 # consensus they follow: more than all of it where spam has diluted it.
 _GUESSES = np.array(list(product(np.linspace(0.1, 1, 10) ** 0.5 - 0.02, (1, 1.5, 2.5, 4))))

@@ -6,6 +6,7 @@ arrangement follows quality.
 """
 
 from dataclasses import dataclass, replace
+from statistics import NormalDist
 from typing import Self
 
 import numpy as np
@@ -26,8 +27,10 @@ _HONEST_RATERS = 10.0  # added to each band
 # A kind grows only if it explains its members this much better than honesty does.
 _BENEFIT_OF_DOUBT = 1.5
 _MISFIT = 0.1  # a share well below this may be honest oddity, and is marked down
-# Honest histograms are like the crowd's, loosely like it, or anything at all.
-_HISTOGRAM_SHARES = np.array([[0.85], [0.1], [0.05]], np.float32)
+# Honest histograms are like the crowd's, loosely like it, anything at all, or harsh by so many
+# standard deviations.
+_HISTOGRAM_SHARES = np.array([0.78, 0.1, 0.05, 0.04, 0.03], np.float32)[:, None]
+_HARSHNESS = 0.9, 1.8
 _ODD_LOOSENESS = 4.0
 _STRAY = 0.02  # of a constant rater's votes
 _CONCENTRATIONS = 2.0 ** np.arange(0, 8.5, 0.5)
@@ -58,12 +61,14 @@ class Population:
             likelihood[HONEST] *= _BENEFIT_OF_DOUBT
             for _ in range(_STEPS):
                 kinds = _normalised(likelihood * found.shares.take(band, axis=1))
-                raters = np.array([np.bincount(band, kind, _BANDS) for kind in kinds])
+                raters = np.array([np.bincount(band, kind, _BANDS) for kind in kinds], float)
                 raters[HONEST] += _HONEST_RATERS
                 found = replace(found, shares=np.maximum(_normalised(raters), _LEAST_SHARE))
             honest = kinds[HONEST]
         shares = found.shares**2 / (found.shares + _MISFIT)
-        return replace(found, shares=np.maximum(shares, _LEAST_SHARE))
+        # A few raters cannot show that a kind is rare.
+        least = np.maximum(0.2 / (len(band) + 20), _LEAST_SHARE)
+        return replace(found, shares=np.maximum(shares, least))
 
     def kinds(self, habits: Habits) -> Floats:
         """(kinds, raters): the probability that each rater is of each kind."""
@@ -87,7 +92,8 @@ class Population:
 
         typical = self.concentration * self.usual
         anything = polya(np.full(bins, 0.5))
-        histograms = np.array([polya(typical), polya(typical / _ODD_LOOSENESS), anything])
+        harsh = (polya(self.concentration * _lowered(self.usual, by)) for by in _HARSHNESS)
+        histograms = np.array([polya(typical), polya(typical / _ODD_LOOSENESS), anything, *harsh])
         best = histograms.max(axis=0)
         mixed = np.sum(_HISTOGRAM_SHARES * np.exp(np.maximum(histograms - best, -60)), axis=0)
         most = counts.max(axis=0)
@@ -141,6 +147,12 @@ class Population:
 
 def _band(habits: Habits) -> Ints:
     return np.minimum(np.log2(habits.votes / 4.5).astype(np.intp), _BANDS - 1)  # type: ignore[no-any-return]
+
+
+def _lowered(shares: Floats, by: float) -> Floats:
+    normal = NormalDist()
+    below = [normal.cdf(normal.inv_cdf(share) + by) for share in np.cumsum(shares)[:-1]]
+    return np.diff([0, *below, 1]) + 1e-9
 
 
 def _normalised(weights: Floats) -> Floats:

@@ -12,6 +12,7 @@ import numpy as np
 from evenhand.arrays import Floats, Ints
 from evenhand.compiled import inline, kernel
 from evenhand.model.trust.ballots import Ballots, Side, Totals
+from evenhand.model.trust.habits import GOLDEN
 
 LEAST_MEMBERS, LEAST_ITEMS = 3, 2
 _MOST_BY_ITEM, _MOST_BY_RATER = 64, 48
@@ -20,9 +21,8 @@ _MOST_HABIT = 1.5  # times the hits of an average rater with as many votes
 _ROUNDS = 3
 _LEAST_FILL = 0.35  # of a block's row or column
 _LEAST_EXCESS = 1.3  # of a row or column, over chance
-_MOST_RATE = 0.6  # of hits among an item's other voters
+MOST_RATE = 0.6  # of hits among an item's other voters
 _LEAST_SCORE = 8.0
-_GOLDEN = 0.6180339887498949
 
 
 class Graph(NamedTuple):
@@ -68,7 +68,7 @@ def _list_hits(
 ) -> tuple[int, int]:
     raters = size = hit = 0
     for r in range(len(users)):
-        draw, cast = users[r] * _GOLDEN, starts[r + 1] - starts[r]
+        draw, cast = users[r] * GOLDEN, starts[r + 1] - starts[r]
         draw -= int(draw)
         first, kept = hit, 0
         while hit < len(rows) and rows[hit] < starts[r + 1]:
@@ -202,7 +202,7 @@ def _grow(
                     continue
                 others = hits[i] * (1 - count / (by_item[i + 1] - by_item[i]))
                 rate, fill = (others + 0.5) / (others + votes[i] - hits[i] + 2), count / members
-                if turn == 0 or rate < min(_MOST_RATE, fill):
+                if turn == 0 or rate < min(MOST_RATE, fill):
                     block[items] = i
                     items += 1
                     pull += hits[i]

@@ -12,7 +12,7 @@ import numpy as np
 
 from evenhand.arrays import Bools, Floats, Ints
 from evenhand.model.trust.ballots import Totals
-from evenhand.model.trust.ring_search import LEAST_ITEMS, LEAST_MEMBERS
+from evenhand.model.trust.ring_search import LEAST_ITEMS, LEAST_MEMBERS, MOST_RATE
 
 LEAST_FILL = 0.25  # of the members, who must hit an item
 _ROUNDS = 4
@@ -22,6 +22,7 @@ _LEAST_EXCESS = 0.45  # of the members' share of hits, over what honest votes wo
 _LEAST_GAP = 0.9  # between members and others, in standard deviations of the log's votes
 _RELIEF = 0.35  # of the charge for meeting, at most, that votes far apart can pay
 _MOST_HASTY = 4  # members whose timing counts: news brings honest crowds together too
+_CHANCE_MEETINGS = 4.0
 _POOLED_VOTES = 5.0  # with which an item's rate leans on the block's
 _USUAL_HITS = 3.0  # with which a rater's habit leans on the crowd's
 
@@ -111,7 +112,9 @@ class _Block:
         inside = self.member[self.rater]
         hits, votes = self.by_item(inside & self.rows.hit), self.by_item(inside)
         self.target = (hits >= max(LEAST_FILL * self.member.sum(), 2)) & (hits >= 0.7 * votes)
-        self.target &= self.rates() < 0.6
+        self.target &= self.rates() < MOST_RATE
+        if self.target.any():  # a few members may share an item of their cover
+            self.target &= hits >= 0.45 * np.median(hits[self.target])
 
     def choose_members(self) -> None:
         expected, hit = self.expected(), self.rows.hit
@@ -171,10 +174,24 @@ def _meets_too_often(block: _Block, apart: float) -> bool:
     members, totals = block.member.sum(), block.totals
     evidence = block.attendance()[block.member].sum()
     evidence += min(members - 1, _MOST_HASTY) * _haste(block)
+    evidence -= (block.cells()[0].sum() - members) * _kinship(block)
     # The longer a history beside the hits, the less likely that it was made as cover.
     evidence -= np.log(block.votes / block.by_rater(block.rows.hit).clip(1))[block.member].sum()
     charge = _log_choices(totals.raters, members) + _log_choices(totals.items, block.target.sum())
     return bool(evidence + _RELIEF * min(apart, charge) > charge)
+
+
+def _kinship(block: _Block) -> float:
+    """The logarithm of how much likelier than chance the other voters of one target are to vote
+    on another. The parts of a series draw the same people, with no plot behind it."""
+    others = block.cells()[1] & (block.rows.user >= 0)
+    rater, item = block.rater[others], block.item[others]
+    more = block.by_rater(np.ones(len(block.item)))[rater] - 1
+    elsewhere = block.popularity[block.target].sum() - block.popularity[item]
+    by_chance = np.minimum(block.activity[rater] * elsewhere, block.target.sum() - 1)
+    return float(
+        max(np.log((more.sum() + _CHANCE_MEETINGS) / (by_chance.sum() + _CHANCE_MEETINGS)), 0)
+    )
 
 
 def _haste(block: _Block) -> float:
