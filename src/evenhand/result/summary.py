@@ -39,10 +39,11 @@ class Summary:
         return "\n".join(self.sentences)
 
 
-def summarise(result: "Result") -> Summary:
+def summarise(result: "Result", extent: describe.Extent | None = None) -> Summary:
     log, options = result.log, result.options
-    sentences = describe.sentences(log)
-    facts = {**describe.facts(log), "method": options.method, "confidence": options.confidence}
+    sentences = describe.sentences(log, extent)
+    facts = describe.facts(log, extent)
+    facts |= {"method": options.method, "confidence": options.confidence}
     if options.method != "model":
         return Summary([*sentences, f"Scored by the formula {options.method}."], facts)
     fits = [summarise_fit(fitted) for fitted in result.fits()]
