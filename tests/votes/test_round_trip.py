@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
-from votes.files import notes, read, refusal, rows, saved
+from votes.files import json_lines, notes, read, refusal, rows, saved
 
 from evenhand.output import write_table
 from evenhand.votes import decoding, labels, sheet
@@ -124,7 +124,7 @@ def test_sqlite_columns_of_mixed_types():
     assert rows(read("votes #1.db")) == [("1", "007", 4), ("b", "7", 3.5)]
 
 
-@pytest.mark.parametrize("ending", ["csv", "tsv", "jsonl", "parquet"])
+@pytest.mark.parametrize("ending", ["csv", "tsv", "json", "jsonl", "parquet"])
 def test_a_log_in_many_pieces(monkeypatch, ending):
     monkeypatch.setattr(decoding, "_CHUNK", 60_000)
     monkeypatch.setattr(decoding, "PIECE_ROWS", 700)
@@ -140,6 +140,16 @@ def test_a_log_in_many_pieces(monkeypatch, ending):
     assert read(table.reverse()).user_ids.equals(log.user_ids)
     write_table(table.with_columns(table["rating"].scatter(3999, 55)), name)
     assert f" {last}: the rating '55'" in refusal(name)
+
+
+@pytest.mark.parametrize("ending", ["json", "jsonl"])
+def test_long_json_with_a_field_that_starts_late(ending):
+    records = [{"id": k, "item": "x", "rating": 4, "text": "." * 300} for k in range(4000)]
+    for record in records[3000:]:
+        record["user"] = {"id": 76561198000000001 + record["id"], "rating": 1}
+    log = read(saved((json.dumps if ending == "json" else json_lines)(records), f"v.{ending}"))
+    assert rows(log)[-1] == ("76561198000004000", "x", 4)
+    assert notes(log) == {"kept: no user": 3000}
 
 
 @given(st.lists(st.none() | ids), st.integers(0, 3))

@@ -97,10 +97,12 @@ def read_database(url: str, options: ReadOptions) -> Sheet:
     return sheet_of(f"{addresses.shown(address.url)} ({table or 'a query'})", frame)
 
 
-def _only_table(address: Address, tables: list[str]) -> str:
+def _only_table(address: Address, found: list[Any]) -> str:
+    """From each table's name, and whether evenhand wrote it. Those it wrote come second."""
+    tables: list[str] = [name for name, is_ours in found if not is_ours] or [n for n, _ in found]
     if len(tables) != 1:
-        found = f"has the tables {listed(tables)}" if tables else "has no table of votes"
-        raise EvenhandError(f"{addresses.shown(address.url)} {found}. Add --table or --query.")
+        holds = f"has the tables {listed(tables)}" if tables else "has no table"
+        raise EvenhandError(f"{addresses.shown(address.url)} {holds}. Add --table or --query.")
     return tables[0]
 
 
@@ -110,12 +112,12 @@ def _from_sqlite(
     with sqlite_connection(address, "ro") as connection:
         connection.execute("PRAGMA query_only = ON")
         if not query:
-            others = connection.execute(
-                "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') "
-                "AND name NOT LIKE 'sqlite!_%' ESCAPE '!' AND NOT instr(sql, ?) ORDER BY name",
+            tables = connection.execute(
+                "SELECT name, instr(sql, ?) FROM sqlite_master WHERE type IN ('table', 'view') "
+                "AND name NOT LIKE 'sqlite!_%' ESCAPE '!' ORDER BY name",
                 [WRITTEN_BY_EVENHAND],
             ).fetchall()
-            table = table or _only_table(address, [name for (name,) in others])
+            table = table or _only_table(address, tables)
             query = f"SELECT * FROM {identifier(table)}"
         cursor = connection.execute(f"SELECT * FROM ({query}\n)")
         names = distinct([described[0] for described in cursor.description])
@@ -141,13 +143,13 @@ def _from_postgres(
         connection.read_only = True
         connection.execute("SET LOCAL DateStyle = ISO; SET LOCAL TimeZone = UTC")
         if not query:
-            others = connection.execute(
-                "SELECT relname FROM pg_class WHERE relkind IN ('r', 'p', 'v', 'm') "
-                "AND relnamespace = current_schema()::regnamespace "
-                "AND obj_description(oid, 'pg_class') IS DISTINCT FROM %s ORDER BY 1",
+            tables = connection.execute(
+                "SELECT relname, obj_description(oid, 'pg_class') = %s FROM pg_class "
+                "WHERE relkind IN ('r', 'p', 'v', 'm') AND NOT relispartition "
+                "AND relnamespace = current_schema()::regnamespace ORDER BY 1",
                 [WRITTEN_BY_EVENHAND],
             ).fetchall()
-            table = table or _only_table(address, [name for (name,) in others])
+            table = table or _only_table(address, tables)
             query = f"SELECT * FROM {postgres_name(table)}"
         # A prepared statement cannot hold a second one, which might end the read-only transaction.
         probe = f"SELECT * FROM ({query}\n) AS votes LIMIT 0"

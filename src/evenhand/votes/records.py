@@ -3,6 +3,7 @@
 import io
 import json
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -18,13 +19,14 @@ from evenhand.votes.header import UNNAMED, sheet_of_grid
 from evenhand.votes.limits import DEEPEST_JSON
 from evenhand.votes.options import ReadOptions
 from evenhand.votes.roles import NAMES, match_roles
-from evenhand.votes.sheet import LINE, Sheet, check_width, listed, unnested
+from evenhand.votes.sheet import LINE, Sheet, check_width, listed, sheet_of, unnested
 
 Record = dict[str, Any]
 
-# Python's parser reads every line of a short file. Of each block of a long one it reads this many,
-# to learn the fields, and polars does the rest.
-_SAMPLE_LINES = 1000
+# Python's parser reads all of a short file. Of a long one it reads samples from all over, to
+# learn the fields, and polars does the rest.
+_SHORT = 1 << 20
+_SAMPLES = 500  # from the start of a block, and as many from the rest
 
 
 def read_json(name: str, blocks: list[Block], options: ReadOptions) -> Sheet:
@@ -33,8 +35,10 @@ def read_json(name: str, blocks: list[Block], options: ReadOptions) -> Sheet:
         data = top + b"".join(block.read() for block in blocks[1:])
         if not data or data.isspace():
             raise EvenhandError(f"{name} is empty.")
+        if len(data) > _SHORT and (sheet := _long_array(name, data)):
+            return sheet
         return _document(name, _parsed(name, data, 1), options)
-    if sum(block.size for block in blocks) > 1 << 20 and (sheet := _many_lines(name, blocks)):
+    if sum(block.size for block in blocks) > _SHORT and (sheet := _many_lines(name, blocks)):
         return sheet
     records = [record for block in blocks for record in _lines(name, block)]
     return replace(_from_records(name, records, options), unit="line")
@@ -195,24 +199,56 @@ def _cell(name: str, value: Any, depth: int) -> str | None:
 
 
 def _many_lines(name: str, blocks: list[Block]) -> Sheet | None:
-    """None unless each line is one flat row."""
-    sample = [line for block in blocks for line in _first_lines(name, block)]
-    records = [record for _, record in sample]
-    if not all(isinstance(record, dict) for record in records):
+    try:
+        sample = [_parsed(name, line, 0) for block in blocks for line in _some_lines(block)]
+    except EvenhandError:
+        return None  # the careful way names the line
+    if not _are_rows(name, sample):
         return None
-    if any(_rows(name, record, 1) != [_flat(name, record)] for record in records):
-        return None
-    first, *more = (partial(_scanned, block, _schema(records)) for block in blocks)
+    first, *more = (partial(_scanned, block, _schema(sample)) for block in blocks)
     sheet = Sheet(name, first(), tuple(more), "line", find_fault=partial(_check, name, blocks))
     check_width(name, len(sheet.names))
     return sheet
 
 
-def _first_lines(name: str, block: Block) -> list[tuple[int, Any]]:
+def _some_lines(block: Block) -> list[bytes]:
     with block.open() as file:
         file.seek(block.start)
-        size = sum(map(len, islice(file, _SAMPLE_LINES)))
-    return list(_lines(name, replace(block, size=min(size, block.size))))
+        lines = list(islice(file, _SAMPLES))
+        for offset in range(block.start, block.start + block.size, block.size // _SAMPLES + 1):
+            file.seek(offset)
+            lines += islice(file, 1, 2)
+    return [line.removeprefix(BOM_UTF8) for line in lines if line.strip()]
+
+
+def _long_array(name: str, data: bytes) -> Sheet | None:
+    """An array of like records. Any other document, or a faulty one, is left to Python."""
+    if not (opening := re.match(rb'\s*\[\s*(\{\s*"[^"]*")', data)):
+        return None
+    after_a_record = re.compile(rb"\}\s*,\s*(?=" + re.escape(opening[1]) + b")")
+    starts = [opening.start(1)]
+    while len(starts) < 2 * _SAMPLES:
+        leap = len(data) // _SAMPLES * (len(starts) > _SAMPLES)
+        if not (found := after_a_record.search(data, starts[-1] + leap)):
+            break
+        starts.append(found.end())
+    try:
+        texts = (data[start : start + (1 << 16)].decode(errors="ignore") for start in starts)
+        sample = [_DECODER.raw_decode(text)[0] for text in texts]
+        if len(sample) < _SAMPLES or not _are_rows(name, sample):
+            return None
+        check_width(name, len(schema := _schema(sample)))
+        table = pl.read_json(data, schema=schema)
+        # A sample may have been an inner object, whose fields no record has.
+        table = table.select(cells for cells in table if cells.count())
+        return replace(sheet_of(name, table), unit="record")
+    except (json.JSONDecodeError, RecursionError, pl.exceptions.PolarsError):
+        return None
+
+
+def _are_rows(name: str, records: list[Any]) -> bool:
+    """Whether each record is one row, not a list of them."""
+    return all(isinstance(r, dict) and _rows(name, r, 1) == [_flat(name, r)] for r in records)
 
 
 def _flat(name: str, record: Record) -> Record:

@@ -113,8 +113,7 @@ def _from_numbers(numbers: Floats) -> Floats:
 def _with_dates(
     seconds: Floats, rows: np.ndarray, text: pl.Series, order: str, where: Where
 ) -> tuple[Floats, tuple[str, ...]]:
-    labels = Labels.of(text)
-    readings = _both_readings(labels.names)[labels.codes]
+    readings = _readings_of_rows(text)
     allowed = readings if order == "auto" else readings.select(order)
     possible = [reading for reading in allowed if not reading.has_nulls()]
     if not possible:
@@ -144,6 +143,18 @@ def _with_dates(
         f"Dates such as {quoted(text[row])} were read {shorter.name}. The order of the votes "
         "is the same either way; --dates states which is meant.",
     )
+
+
+def _readings_of_rows(text: pl.Series) -> pl.DataFrame:
+    """Days and times of day are few, so where a space parts them each is read only once."""
+    day, clock = text.str.splitn(" ", 2).struct.unnest()
+    days = Labels.of(day)
+    if not days.names.str.contains(r"^\d+[-/.]\d+[-/.]\d+,?$").all():
+        whole = Labels.of(text)
+        return _both_readings(whole.names)[whole.codes]
+    clocks = Labels.of(clock.fill_null(""))
+    since_midnight = _both_readings("1970-01-01 " + clocks.names).to_series()
+    return _both_readings(days.names)[days.codes].select(pl.all() + since_midnight[clocks.codes])
 
 
 def _both_readings(text: pl.Series) -> pl.DataFrame:
