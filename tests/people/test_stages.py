@@ -101,7 +101,9 @@ def test_screening_again_finds_the_same(request, log, stage, name):
     fitted = request.getfixturevalue(log)[1].fitted()
     again, _ = stage.screen(fitted.model, Survey(fitted.model, fitted.context))
     before = column(fitted.model, name)
-    assert np.std(column(again, name) - before) < 0.25 * before.std()
+    assert np.corrcoef(column(again, name), before)[0, 1] > 0.95
+    # A second look starts from a smaller noise, so it shrinks less.
+    assert 0.9 < column(again, name).std() / before.std() < 1.3
 
 
 def test_one_shard_can_be_redone_under_an_earlier_finding(tasteful, fading):

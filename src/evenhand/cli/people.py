@@ -1,5 +1,6 @@
 """`evenhand people`: what a saved model knows of its raters."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
@@ -132,7 +133,7 @@ def _table(
             if target
         ]
         return found.items, [f"The voters' mix moved: {', '.join(moves)}."]
-    makers = {
+    makers: dict[str, Callable[[], pl.DataFrame]] = {
         "clusters": lambda: people.cluster_table,
         "cluster-scores": lambda: people.cluster_score_table,
         "behaviour": people.behaviour_table,

@@ -75,7 +75,8 @@ def screen(model: Model, survey: Survey) -> tuple[Model, Finding | None]:
     place[votes == 0] = 0
     found = Attention(place, np.zeros(len(votes)), 0.0)
     for _ in range(_ROUNDS):
-        answers, (by_bin, of_fades) = answers.advance(_improved, found, model.link)
+        answers, sums = answers.advance(_improved, found, model.link)
+        by_bin, of_fades = sums
         fades = Support.of(found.fade_variance, *of_fades)
         differ = model.census.returning and fades.variance > max(
             _CONVINCING_FADES * fades.error, _LEAST_SD**2
@@ -130,7 +131,7 @@ def _answers(pair: tuple[Shard, Forecast], item_noise: Floats) -> _Answers:
 
 
 def _votes_by_bin(answers: _Answers) -> Floats:
-    return np.bincount(answers.bin, answers.shard.weight, _UNKNOWN + 1)
+    return np.asarray(np.bincount(answers.bin, answers.shard.weight, _UNKNOWN + 1), np.float64)
 
 
 def _blur(answers: _Answers, found: Attention) -> Floats:
@@ -179,7 +180,7 @@ def _better_curve(found: Attention, gradient: Floats, information: Floats) -> Fl
     evidence = np.sum(along**2 * signal / (1 + signal) - np.log1p(signal), axis=1) / 2
     best = signal[evidence.argmax()]
     curve[used] = np.clip(axes @ (along * best / (1 + best)) / root, -1.5, 1.5)
-    return curve * (evidence.max() > _CONVINCING_CURVE and np.ptp(curve) > _LEAST_SD)  # type: ignore[no-any-return]
+    return curve * (evidence.max() > _CONVINCING_CURVE and np.ptp(curve) > _LEAST_SD)
 
 
 def _noise_sum(answers: _Answers, found: Attention) -> float:

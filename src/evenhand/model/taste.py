@@ -78,9 +78,8 @@ def screen(model: Model, survey: Survey) -> tuple[Model, Finding | None]:
     pairs = model.shards.beside(survey.forecasts)
     variance = _variances(pairs.total(_agreement, genres, offsets))
     if variance is not None:
-        shifts, (foreseen, size, scatter, votes) = pairs.advance(
-            _foresee, genres, offsets, variance
-        )
+        shifts, sums = pairs.advance(_foresee, genres, offsets, variance)
+        foreseen, size, scatter, votes = sums
         boost = min(foreseen / (size + 1e-9), _MOST_BOOST)
         gain = boost * (foreseen - boost * size / 2)
         # Two votes foresee each other, so each pair is in the sum twice.

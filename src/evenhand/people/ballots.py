@@ -6,7 +6,7 @@ votes, and gives every rater the crowd's mean.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from evenhand.methods.moments import average_by
 from evenhand.model.link import Link
 from evenhand.model.shards import Shard
 from evenhand.model.trust.notes import Notes
+from evenhand.people.sparse import joined
 from evenhand.people.voters import Voters, feeling_of
 
 
@@ -35,8 +36,8 @@ class Ballots(NamedTuple):
     weight: Floats  # after repeats, `count` and `weight`
     trust: Floats
 
-    @classmethod
-    def of(cls, voters: Voters) -> Self:
+    @staticmethod
+    def of(voters: Voters) -> "Ballots":
         model = voters.model
         quality, votes = model.quality.astype(np.float64), model.census.votes
         mean = np.average(quality, weights=votes)
@@ -44,8 +45,7 @@ class Ballots(NamedTuple):
         menu = _Menu(model.link, float(mean), float(variance))
         shares = voters.shards.total(_crowd_shares, menu) + 1e-9
         levels = np.array(model.scale.levels, float)
-        parts = voters.shards.collect(_ballots, menu, shares / shares.sum(), levels)
-        return cls(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+        return joined(voters.shards.collect(_ballots, menu, shares / shares.sum(), levels))
 
     def weighted_mean(self, say: Floats | float, fallback: Floats) -> Floats:
         """By item: Σ b · say · t / Σ say · t, or the fallback where nobody has a say."""

@@ -18,7 +18,7 @@ from evenhand.people import aspects
 from evenhand.people.ballots import Ballots
 from evenhand.people.mixture import Entries, Mixture, Sample, fit_mixture
 from evenhand.people.signs import TRAITS, loosened
-from evenhand.people.sparse import Sparse
+from evenhand.people.sparse import Sparse, joined, rows_of
 from evenhand.people.voters import Person, Voters
 
 _MOST_GENRES = 24
@@ -137,8 +137,8 @@ def _evidence(
     precision, said = offset_signs(voters)
     feature, user = np.nonzero(precision > 1e-4)
     parts.append(Entries(user, feature, precision[feature, user], said[feature, user]))
-    user, feature, *columns = (np.concatenate(column) for column in zip(*parts, strict=True))
-    merged = [Sparse.summed(user, feature, sums, len(voters) + len(genres)) for sums in columns]
+    every, features = joined(parts), len(voters) + len(genres)
+    merged = [Sparse.summed(every.rater, every.feature, sums, features) for sums in every[2:]]
     return signs, Entries(merged[0].row, merged[0].column, merged[0].values, merged[1].values)
 
 
@@ -147,8 +147,7 @@ def _tastes(voters: Voters, genres: Ints, first: int) -> Entries:
     of_genre[genres] = first + np.arange(len(genres))
     found = voters.likings
     feature = of_genre[_genre_of_effect(voters)][found.effect]
-    columns = found.rater, feature, found.precision, found.said
-    return Entries(*(column[feature >= 0] for column in columns))
+    return rows_of(Entries(found.rater, feature, found.precision, found.said), feature >= 0)
 
 
 def _sample(signs: Floats, entries: Entries, votes: Floats, features: int) -> Sample:
@@ -159,8 +158,7 @@ def _sample(signs: Floats, entries: Entries, votes: Floats, features: int) -> Sa
         pool = pool[order[np.linspace(0, len(pool) - 1, _SAMPLE).astype(int)]]
     row = np.full(len(votes), -1, np.int32)
     row[pool] = np.arange(len(pool))
-    chosen = np.flatnonzero(row[entries.rater] >= 0)
-    rater, feature, *columns = (column[chosen] for column in entries)
+    chosen = rows_of(entries, row[entries.rater] >= 0)
     dense = np.zeros((2, len(pool), features))
-    dense[:, row[rater], feature] = columns
+    dense[:, row[chosen.rater], chosen.feature] = chosen.precision, chosen.said
     return Sample(signs[:, pool].astype(np.float64), dense[0], dense[1])

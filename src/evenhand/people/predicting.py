@@ -52,7 +52,9 @@ def user_codes(log: VoteLog, ids: pl.Series) -> Ints:
 
 def rows_by_aspect(log: VoteLog, table: pl.DataFrame) -> list[Any]:
     """For each aspect, the rows that name it or name none."""
-    named = table["aspect"] if "aspect" in table else pl.Series([None] * len(table), dtype=str)
+    named = (
+        table["aspect"] if "aspect" in table else pl.Series([None] * len(table), dtype=pl.String)
+    )
     for name in named.drop_nulls().unique().sort():
         if not log.aspect_ids:
             raise EvenhandError(f"The votes have no aspects, so {name!r} is none. Drop the column.")

@@ -14,7 +14,7 @@ from evenhand.arrays import Floats, Ints
 from evenhand.model.shards import NOISE
 from evenhand.people.ballots import Ballots
 from evenhand.people.side import Marks, Side, by_group
-from evenhand.people.sparse import Sparse
+from evenhand.people.sparse import Sparse, joined, rows_of, sum_by
 from evenhand.people.voters import Voters
 
 _LOGITS_PER_SD = 1.7  # makes the logistic curve match the normal one
@@ -36,7 +36,7 @@ class Choices:
     ) -> "Choices":
         """`share` is, for each pick, the crowd's share of its option."""
         picked = Sparse.summed(chooser, option, picks, shape[1])
-        total = np.bincount(chooser, picks, shape[0])
+        total = sum_by(chooser, picks, shape[0])
         # The pairs of a chooser's picks that agree, each weighed by how rare that is by chance.
         alone = picks * np.minimum(picks, 1)
         agree = np.sum((picks * picked.at(chooser, option) - alone) / np.sqrt(share))
@@ -69,12 +69,12 @@ class Preferences:
         """Named users' votes and visits."""
         vote, genre, location, share = self._by_vote
         votes = Marks(self.ballots.user[vote], genre, location, share * self.ballots.weight[vote])
-        marks = votes.joined(self.side.visits)
-        return Marks(*(column[(marks.user >= 0) & (marks.value > 0)] for column in marks))
+        marks = joined([votes, self.side.visits])
+        return rows_of(marks, (marks.user >= 0) & (marks.value > 0))
 
     def _with(self, *known: Ints) -> Marks:
         keep = np.all([codes >= 0 for codes in known], axis=0)
-        return Marks(*(column[keep] for column in self.history))
+        return rows_of(self.history, keep)
 
     @cached_property
     def _shares(self) -> tuple[Floats, Floats, Sparse]:
@@ -100,11 +100,11 @@ class Preferences:
     def _choices(self) -> list[Choices]:
         """Of genres, then of locations."""
         found = []
-        for side in 0, 1:
-            marks = self._with(self.history[1 + side])
-            option, shape = marks[1 + side], (len(self.side.user_ids) + 1, self._shape[side])
-            share = self._shares[side][option]
-            found.append(Choices.of(marks.user, option, marks.value, share, shape))
+        options = self.history.genre, self.history.location
+        for option, shares, size in zip(options, self._shares[:2], self._shape, strict=True):
+            marks, option = self._with(option), option[option >= 0]
+            shape = len(self.side.user_ids) + 1, size
+            found.append(Choices.of(marks.user, option, marks.value, shares[option], shape))
         return found
 
     @cached_property
@@ -170,4 +170,4 @@ class Preferences:
         """Each voter's preference for their item, averaged over its genres."""
         vote, genre, location, share = self._by_vote
         liking = self.of(self.ballots.user[vote], genre, location)
-        return np.bincount(vote, share * liking, len(self.ballots.user))
+        return sum_by(vote, share * liking, len(self.ballots.user))

@@ -25,10 +25,8 @@ class Marks(NamedTuple):
 
     @classmethod
     def none(cls) -> Self:
-        return cls(*np.zeros((3, 0), np.int32), np.zeros(0))  # type: ignore[call-arg]
-
-    def joined(self, other: "Marks") -> "Marks":
-        return Marks(*(np.concatenate(pair) for pair in zip(self, other, strict=True)))
+        nothing = np.zeros(0, np.int32)
+        return cls(nothing, nothing, nothing, np.zeros(0))
 
 
 @dataclass(frozen=True)

@@ -21,13 +21,15 @@ _SYMMETRIC = np.array([[3, 4, 5], [4, 6, 7], [5, 7, 8]])
 def signs_of(shard: Shard, forecast: Forecast, usual: Yardstick, active: Bools) -> Floats:
     signs = np.empty((8, shard.n_raters))
     quality = forecast.quality - np.float32(usual.quality)
-    sites = shard.sites[:2].copy()
+    precision, shift = shard.sites[:2].copy()
     own = shard.weight, shard.traits, shard.scale_sites
-    raters.gather_evidence(shard.starts, quality, forecast.quality_doubt, *sites, *own, signs)
+    raters.gather_evidence(
+        shard.starts, quality, forecast.quality_doubt, precision, shift, *own, signs
+    )
     centre = usual.traits.copy()
     centre[OFFSET] += centre[SPREAD] * usual.quality
     signs[5:] -= np.einsum("rij,j->ir", precisions(signs), centre)
-    return signs * np.append(active[_ROW] & active[_COLUMN], active)[:, None]  # type: ignore[no-any-return]
+    return signs * np.append(active[_ROW] & active[_COLUMN], active)[:, None]
 
 
 def precisions(signs: Floats) -> Floats:

@@ -9,6 +9,7 @@ from evenhand.people.ballots import Ballots
 from evenhand.people.mix import Reweighting
 from evenhand.people.preference import Preferences
 from evenhand.people.side import Marks
+from evenhand.people.sparse import joined, rows_of
 from evenhand.people.voters import Voters
 from evenhand.result.tables import DIGITS, whole
 
@@ -23,7 +24,7 @@ def rounded(table: pl.DataFrame) -> pl.DataFrame:
 
 def _named(names: pl.Series | tuple[str, ...], codes: Ints) -> pl.Series:
     """Null for the code -1."""
-    return pl.concat([pl.Series(names, dtype=pl.String), pl.Series([None], dtype=str)])[codes]
+    return pl.concat([pl.Series(names, dtype=pl.String), pl.Series([None], dtype=pl.String)])[codes]
 
 
 def scores_beside(
@@ -61,18 +62,20 @@ def _as_given(shard: Shard) -> pl.DataFrame:
 
 def preference_table(preferences: Preferences, user: int | None) -> pl.DataFrame:
     catalog = preferences.voters.fitted.context.log.catalog
-    marks = preferences.history.joined(preferences.side.stated)
+    marks = joined([preferences.history, preferences.side.stated])
     if user is not None:
         genres = np.arange(len(catalog.genre_names))
         every = Marks(np.full(len(genres), user), genres, np.full(len(genres), -1), genres * 0.0)
-        marks = Marks(*(column[marks.user == user] for column in marks)).joined(every)
+        marks = joined([rows_of(marks, marks.user == user), every])
     rows = pl.DataFrame(marks[:3], schema=["user", "genre", "location"], orient="col").unique()
     rows = rows.filter(pl.max_horizontal("genre", "location") >= 0)
     codes = [column.to_numpy() for column in rows]
-    names = preferences.side.user_ids, catalog.genre_names, catalog.location_names
+
     table = pl.DataFrame(
         {
-            **{c: _named(n, k) for c, n, k in zip(rows.columns, names, codes, strict=True)},
+            "user": _named(preferences.side.user_ids, codes[0]),
+            "genre": _named(catalog.genre_names, codes[1]),
+            "location": _named(catalog.location_names, codes[2]),
             "preference": preferences.of(*codes),
             "taste": preferences.taste(*codes),
             "lift": preferences.lift(*codes),

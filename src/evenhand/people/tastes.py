@@ -20,7 +20,8 @@ from evenhand.people.sparse import expanded
 
 _USUAL_VARIANCE = 0.2**2
 _LEARNING_ROUNDS, _SOLVING_ROUNDS = 4, 6
-_LEARNING_VOTES = 1 << 15  # of each shard
+_LEARNING_VOTES = 1 << 18
+_GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly between whole numbers
 _CONVINCING = 3.0  # standard errors
 _EFFECT_SD = 0.5  # of one effect's variance around its family's, as a share of it
 
@@ -68,12 +69,21 @@ class Likings(NamedTuple):
     taste: Floats
 
 
-def learn_variances(parts: Parts[tuple[Shard, Residuals]], tags: Tags) -> Floats:
+class _Raters(NamedTuple):
+    starts: Ints
+    item: Ints
+    left: Residuals
+
+
+def learn_variances(parts: Parts[tuple[Shard, Residuals]], tags: Tags, votes: float) -> Floats:
     """By effect: how far raters differ. Zero for a family in which the log shows no difference."""
     family = tags.layout.family
     variance = np.where(family == OVERALL, 0, _USUAL_VARIANCE)
-    for _ in range(_LEARNING_ROUNDS if len(tags.effect) else 0):
-        excess, firmness = parts.total(_variance_sums, tags, variance)
+    if not len(tags.effect):
+        return variance
+    sample = parts.map(_sample, min(_LEARNING_VOTES / votes, 1))
+    for _ in range(_LEARNING_ROUNDS):
+        excess, firmness = sample.total(_variance_sums, tags, variance)
         said, proven = firmness * variance + excess, np.zeros(len(family), bool)
         for members in (family == kind for kind in range(1, len(FAMILIES))):
             common = Support.of(0, said[members].sum(), 0, firmness[members].sum())
@@ -82,30 +92,37 @@ def learn_variances(parts: Parts[tuple[Shard, Residuals]], tags: Tags) -> Floats
             belief = 2 / (_EFFECT_SD * usual) ** 2
             own = (said[members] + belief * usual) / (firmness[members] + belief)
             variance[members] = np.clip(own, usual / 10, usual * 10)
-    return variance * proven if len(tags.effect) else variance
+    return variance * proven
 
 
-def _variance_sums(part: tuple[Shard, Residuals], tags: Tags, variance: Floats) -> Floats:
-    raters = max(int(np.searchsorted(part[0].starts, _LEARNING_VOTES)), 1)
-    found, mass, _ = _solved(part, tags, variance, part[0].starts[: raters + 1])
-    lost = np.minimum(part[1].offset_doubt[found.rater] * mass**2, found.precision)  # to the offset
+def _sample(part: tuple[Shard, Residuals], share: float) -> _Raters:
+    """By user code, so that it does not matter where the shards were cut."""
+    shard, left = part
+    who = (shard.users() >= 0) & (shard.users() * _GOLDEN % 1 < share)
+    rows, starts = shard.per_vote(who), np.append(0, np.cumsum(np.diff(shard.starts)[who]))
+    left = Residuals(left.precision[rows], left.pull[rows], left.offset_doubt[who])
+    return _Raters(starts, shard.votes.item[rows], left)
+
+
+def _variance_sums(raters: _Raters, tags: Tags, variance: Floats) -> Floats:
+    found, mass, _ = _solved(raters, tags, variance)
+    to_offset = raters.left.offset_doubt[found.rater] * mass**2
+    lost = np.minimum(to_offset, found.precision)
     evidence = found.precision - lost, found.said - lost * found.taste
     gradient, information = marginal(*evidence, variance[found.effect])
     sums = gradient**2 - information, information**2
-    return np.array([np.bincount(found.effect, column, len(variance)) for column in sums])
+    return np.array([np.bincount(found.effect, column, len(variance)) for column in sums], float)
 
 
 def likings(part: tuple[Shard, Residuals], tags: Tags, variance: Floats) -> tuple[Likings, Floats]:
     """Of a shard's raters. Also what each one's offset gives up to their tastes."""
-    found, _, taken = _solved(part, tags, variance, part[0].starts)
+    found, _, taken = _solved(_Raters(part[0].starts, part[0].votes.item, part[1]), tags, variance)
     return found, taken
 
 
-def _solved(
-    part: tuple[Shard, Residuals], tags: Tags, variance: Floats, starts: Ints
-) -> tuple[Likings, Floats, Floats]:
-    shard, left = part
-    cell = tags.layout.cell[shard.votes.item[: starts[-1]]]
+def _solved(raters: _Raters, tags: Tags, variance: Floats) -> tuple[Likings, Floats, Floats]:
+    starts, item, left = raters
+    cell = tags.layout.cell[item]
     room = int(np.diff(tags.starts)[cell].sum())
     codes, sums = np.empty((room, 2), np.int32), np.zeros((room, 6), np.float32)
     taken, slot = np.zeros(len(starts) - 1), np.full(len(variance), -1)

@@ -27,7 +27,7 @@ from evenhand.model.sweep import Broadcast, sweep
 from evenhand.model.taste import Residuals, offset_variance, residuals
 from evenhand.model.traits import Yardstick
 from evenhand.people.signs import of_offset, signs_of
-from evenhand.people.sparse import Sparse
+from evenhand.people.sparse import Sparse, joined, rows_of
 from evenhand.people.tastes import Likings, Tags, learn_variances, likings
 from evenhand.votes.table import Votes
 
@@ -77,7 +77,7 @@ class Voters:
         if self.crowd:
             return self.crowd._taste_prior
         possible = Tags.of(self.fitted)
-        variance = learn_variances(self.left, possible)
+        variance = learn_variances(self.left, possible, self.model.census.returning + 1)
         return Tags.among(possible.layout, variance > 0), variance
 
     @property
@@ -136,7 +136,7 @@ class Voters:
                 moved[user] = offset
                 found.append(some)
         moved[-1] = 0
-        return Likings(*(np.concatenate(column) for column in zip(*found, strict=True))), moved
+        return joined(found), moved
 
     @property
     def likings(self) -> Likings:
@@ -158,7 +158,7 @@ class Voters:
         """For pairs of codes. Either may be -1."""
         index, effect, share = self.tags.of_items(np.maximum(item, 0))
         liked = np.bincount(index, share * self.tastes.at(user[index], effect), len(item))
-        return liked * (item >= 0) + self._tastes[1][user]  # type: ignore[no-any-return]
+        return liked * (item >= 0) + self._tastes[1][user]
 
     @cached_property
     def _items(self) -> Floats:
@@ -169,7 +169,8 @@ class Voters:
 
     def feeling(self, traits: Floats, liking: Floats, item: Ints) -> Feeling:
         """Of one rater or of one for each item."""
-        return feeling_of(traits, *self._items[:, item], liking)
+        quality, doubt, log_noise = self._items[:, item]
+        return feeling_of(traits, quality, doubt, log_noise, liking)
 
     def chances(self, feeling: Feeling) -> Floats:
         """(levels, votes), adding up to 1."""
@@ -250,5 +251,4 @@ def _likings(
     if shard.shift is not None:
         taken -= left.offset_doubt * shard.per_rater(left.precision * shard.shift)
     found = found._replace(rater=user[found.rater])
-    keep = found.rater >= 0
-    return user, Likings(*(column[keep] for column in found)), -taken
+    return user, rows_of(found, found.rater >= 0), -taken
