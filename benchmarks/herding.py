@@ -108,7 +108,22 @@ def simulated(cases: dict[str, Case], seeds: range) -> None:
         print_row(name, *counts, error, *ratios)
 
 
-def real() -> None:
+def shuffled(log: VoteLog, seed: int) -> VoteLog:
+    """The same votes, with each item's times dealt out anew, so that order is irrelevant."""
+    votes, rng = log.votes, np.random.default_rng(seed)
+    assert votes.time is not None
+    time = np.empty(len(votes))
+    time[np.argsort(votes.item + rng.random(len(votes)))] = votes.time[np.argsort(votes.item)]
+    return replace(log, votes=replace(votes, time=time))
+
+
+def _found(log: VoteLog) -> Herding:
+    found = fit_model(log, OPTIONS).findings["herding"]
+    assert isinstance(found, Herding)
+    return found
+
+
+def real(seeds: range) -> None:
     threads = real_logs._csv("threads/votes.csv")
     condition = pl.col("world").str.replace("_[^_]*$", "").alias("condition")
     logs: dict[str, VoteLog] = {
@@ -117,13 +132,14 @@ def real() -> None:
     }
     logs |= {name: real_logs.load(name) for name in real_logs.LOGS}
     gains = "order", "clinging", "drift", "echo"
-    print_header("Log", "Verdict", *map(str.capitalize, gains), "Neighbours", "Widening")
+    alarms = f"Alarms in {len(seeds)} shuffles"
+    print_header("Log", "Verdict", *map(str.capitalize, gains), "Widening", alarms)
     for name, log in logs.items():
         if log.votes.time is not None:
-            found = fit_model(log, OPTIONS).findings["herding"]
-            assert isinstance(found, Herding)
+            found = _found(log)
             evidence = (f"{found.evidence[gain]:.1f}" for gain in gains)
-            print_row(name, found.verdict, *evidence, found.echo, found.widening)
+            false = sum(_found(shuffled(log, seed)).verdict != NONE_FOUND for seed in seeds)
+            print_row(name, found.verdict, *evidence, f"{found.widening:.2f}", false)
 
 
 def main() -> None:
@@ -133,12 +149,13 @@ def main() -> None:
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--cases", nargs="+", help="only the cases with these names")
     given = parser.parse_args()
+    seeds = range(given.first_seed, given.first_seed + given.logs)
     for part, cases in CASES.items():
         chosen = {name: case for name, case in cases.items() if name in (given.cases or cases)}
         if given.part in (part, None) and chosen:
-            simulated(chosen, range(given.first_seed, given.first_seed + given.logs))
+            simulated(chosen, seeds)
     if given.part in ("real", None) and not given.cases:
-        real()
+        real(seeds)
 
 
 if __name__ == "__main__":

@@ -19,8 +19,8 @@ from evenhand.votes.table import Votes
 
 Columns = dict[str, NDArray[Any]]  # per-vote arrays by name
 
-_PART_VOTES = 1 << 18
-_MOST_PARTS_PER_SHARD = 3  # every part reads a little of every shard
+_SMALLEST_PART, _LARGEST_PART = 1 << 18, 1 << 21
+_PARTS = 24  # every part reads a little of every shard, so more would be slower
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ class _Route(NamedTuple):
     def of(cls, model: Model) -> "_Route":
         votes = model.census.votes
         ends = np.cumsum(votes)
-        wanted = min(ends[-1] // _PART_VOTES + 1, _MOST_PARTS_PER_SHARD * len(model.shards))
+        wanted = np.ceil(ends[-1] / np.clip(ends[-1] / _PARTS, _SMALLEST_PART, _LARGEST_PART))
         voted = np.flatnonzero(votes)
         firsts = voted[np.unique((ends - votes)[voted] * wanted // ends[-1], return_index=True)[1]]
         part = np.searchsorted(firsts[1:], np.arange(len(votes)), side="right")

@@ -18,6 +18,7 @@ _GROWTH, _TAPER = 0.3, 0.5
 _LAST_VOTES = 3  # the taper stops here
 _NEGLIGIBLE = 0.01  # a weight
 _TRUSTED = 0.5  # the least weight of a vote that is compared with its neighbour
+_MOST_ECHO = 0.9
 _SUMS = 12
 
 
@@ -107,6 +108,12 @@ class Echo(NamedTuple):
     @property
     def correlation(self) -> float:
         return self.excess / self.possible if self.possible > 0 else 0.0
+
+    @property
+    def inflation(self) -> float:
+        """Of the variance of a long run's mean, if each voter leans on the last."""
+        lean = min(max(self.correlation, 0.0), _MOST_ECHO)
+        return (1 + lean) / (1 - lean)
 
     @property
     def gain(self) -> float:

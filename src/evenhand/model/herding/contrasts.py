@@ -24,6 +24,9 @@ class Contrasts(NamedTuple):
     def nothing(cls) -> "Contrasts":
         return cls(*np.zeros((3, BANDS)))
 
+    def loosened(self, inflation: float) -> "Contrasts":
+        return Contrasts(*(sums / inflation for sums in self))
+
     def gains(self, floor: Floats, decay: Floats) -> Floats:
         before = self.before / np.maximum(self.precision, 1e-30)
         pull = (1 - floor[:, None]) * (1 - decay[:, None] ** before)

@@ -45,11 +45,11 @@ def doubt_among(
     return np.maximum(np.mean([errors[rival] for rival in rivals], axis=0) - variance, 0)  # type: ignore[no-any-return]
 
 
-def doubt_from_echo(correlation: float, items: Items, votes: Floats) -> Floats:
-    """By item: the variance added if each voter leans on the last, with this correlation."""
-    lean = np.clip(correlation, 0, 0.9) * (1 - 1 / np.maximum(votes, 1))
-    lost = np.minimum(items.evidence.precision * items.doubt, 1) * 2 * lean / (1 + lean)
-    return (items.doubt * lost / (1 - lost)).astype(np.float32)  # type: ignore[no-any-return]
+def doubt_from_echo(inflation: float, items: Items, votes: Floats) -> Floats:
+    """By item: the variance added if voters lean on each other, by `Echo.inflation`."""
+    lost = 1 - 1 / (1 + (inflation - 1) * (1 - 1 / np.maximum(votes, 1)))
+    lost *= np.minimum(items.evidence.precision * items.doubt, 1)
+    return (items.doubt * lost / (1 - lost)).astype(np.float32)
 
 
 def _evidence(cells: Cells, scatter: Scatter, schedules: list[Schedule]) -> tuple[Ints, Floats]:

@@ -103,9 +103,7 @@ def _doubt_about_the_cause(model: Model, votes: Ordered, verdict: Verdict, drift
         rivals = verdict.search.rivals()
         doubt = share**2 * doubt_among(rivals, _NONE, items, votes.cells, votes.scatter)
     if evidence["echo"] >= CONVINCING:
-        doubt = np.maximum(
-            doubt, doubt_from_echo(votes.echo.correlation, items, model.census.votes)
-        )
+        doubt = np.maximum(doubt, doubt_from_echo(votes.echo.inflation, items, model.census.votes))
     return doubt
 
 

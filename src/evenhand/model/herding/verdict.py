@@ -24,7 +24,8 @@ _SUSPICIOUS = 2.5
 _WORTH_A_LOOK = 1.0
 _TOO_INFLATED = 3.0  # beyond it the levels tell no more than the means
 _REFUTED = 15.0
-_NARROWED = 0.75  # late variance over early
+# Late variance over early. Herding never widens it, and late outliers can pass for clinging.
+_NARROWED, _WIDENED = 0.75, 1.15
 
 
 class Ordered(NamedTuple):
@@ -55,7 +56,7 @@ def weigh(model: Model, votes: Ordered, has_worlds: bool, drift: float) -> Verdi
 
     narrowed = votes.scatter.narrowing < _NARROWED
     limits = [] if settled else [(sums, evidence[name]) for name, (sums, _) in experiments.items()]
-    means = _Gains([(votes.cells, votes.scatter)], limits)
+    means = _Gains([(votes.cells, votes.scatter)], limits, votes.scatter.narrowing < _WIDENED)
     search = Search.of(means)
     if settled is None:
         if search.gain > _WORTH_A_LOOK:
@@ -81,11 +82,14 @@ class _Gains:
 
     logs: list[tuple[Parts[Cells], Scatter]]
     experiments: list[tuple[contrasts.Contrasts, float]]  # each with its best gain
+    may_cling: bool
     inflation: float = 1.0
 
     def __call__(self, floor: Floats, decay: Floats) -> Floats:
         each = [cells.total(order_gains, scatter, floor, decay) for cells, scatter in self.logs]
         found: Floats = np.sum(each, axis=0) / self.inflation
+        if not self.may_cling:
+            found -= np.maximum(found[1], 0)
         for sums, best in self.experiments:  # what they refute, drift must not bring back
             found[0, sums.gains(floor, decay) < best - CONVINCING] = -1e30
         return found
@@ -114,7 +118,10 @@ def _experiments(
     tasks = {"worlds": contrasts.between_worlds} if has_worlds else {}
     if model.shards.total(_records_shown):
         tasks["shown"] = contrasts.across_leaps
-    found = {name: votes.timeline.total(t, model.scale, votes.blind) for name, t in tasks.items()}
+    found = {
+        name: votes.timeline.total(task, model.scale, votes.blind).loosened(votes.echo.inflation)
+        for name, task in tasks.items()
+    }
     return {name: (sums, sums.search()) for name, sums in found.items() if sums.precision.sum() > 1}
 
 
