@@ -46,6 +46,12 @@ def test_without_groups_merit_is_the_score(site):
     assert result.groups.is_empty()
 
 
+def test_groups_that_are_alike_leave_merit_at_the_score():
+    votes = pl.DataFrame({"item": ["a", "b"], "rating": [4, 4], "genre": ["x", "y"]})
+    items = evenhand.fit(votes, scale="1..5").items
+    assert items["merit"].to_numpy() == pytest.approx(items["score"].to_numpy(), abs=1e-4)
+
+
 def test_display_rises_with_merit_and_carries_more_bits(result):
     items, facts = result.items.sort("merit", "display"), result.summary().facts["display"]
     assert items["display"].is_sorted()

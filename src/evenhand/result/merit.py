@@ -46,17 +46,9 @@ class Neutral:
 
     def posterior(self, fitted: "Fitted", some: slice | Ints) -> tuple[Floats, Floats]:
         """The mean and standard deviation of these items' quality in the average cell."""
-        items, adjustment = fitted.model.items, fitted.adjustment
-        quality = items.quality[some] + adjustment.shift[some]
-        doubt = items.doubt[some] + adjustment.doubt[some]
-        if not _has_groups(fitted.model):
-            return quality, np.sqrt(doubt)
-        cell = fitted.model.prior.layout.cell[some]
-        # Votes cannot tell the item's own part of its quality from the doubt about its groups.
-        variance, centre_doubt = items.width[some] ** 2, items.centre_doubt[some]
-        own = variance / (variance + centre_doubt)
-        mean = self.centre + (quality - self.centre - self.shift[cell]) / self.stretch[cell]
-        return mean, np.sqrt(own * (own * doubt + centre_doubt)) / self.stretch[cell]
+        (mean, sd), cell = _posterior(fitted, some), fitted.model.prior.layout.cell[some]
+        stretch = self.stretch[cell]
+        return self.centre + (mean - self.centre - self.shift[cell]) / stretch, sd / stretch
 
 
 @dataclass(frozen=True)
@@ -74,6 +66,8 @@ class Grading:
         some = np.flatnonzero(model.census.votes > 0)
         some = some[:: -(-len(some) // _MOST_POOLED)]
         mean, sd = neutral.posterior(fitted, some)
+        if _has_groups(model):  # merit is in doubt as far as its groups are
+            sd = np.sqrt(sd**2 + model.items.centre_doubt[some])
         points = np.array([[NormalDist().inv_cdf((k + 0.5) / _POINTS)] for k in range(_POINTS)])
         pooled = fitted.curve.vote(mean + points / points.std() * sd, model.items.noise[some])
         below, above = np.cumsum(shares)[:-1], np.cumsum(shares[::-1])[-2::-1]
@@ -84,9 +78,15 @@ class Grading:
     def merit(self, fitted: "Fitted", some: slice | Ints) -> Floats:
         if not _has_groups(fitted.model):
             return fitted.estimates.score[some]
-        mean, sd = self.neutral.posterior(fitted, some)
-        voted = fitted.curve.vote(np.array([mean - sd, mean + sd]), fitted.model.items.noise[some])
-        return (voted[0] + voted[1]) / 2  # type: ignore[no-any-return]
+        # Two points stand for each posterior. Taking a difference cancels most of their error.
+        scale, noise = fitted.model.scale, fitted.model.items.noise[some]
+        own, neutral = (
+            fitted.curve.vote(np.array([mean - sd, mean + sd]), noise).mean(axis=0)
+            for mean, sd in (_posterior(fitted, some), self.neutral.posterior(fitted, some))
+        )
+        return np.asarray(
+            np.clip(fitted.estimates.score[some] + neutral - own, scale.low, scale.high)
+        )
 
     def columns(self, fitted: "Fitted", some: slice | Ints) -> dict[str, Floats]:
         """`merit` and `display` for some item codes, at a cost that grows with those alone."""
@@ -94,6 +94,11 @@ class Grading:
         if np.all((levels % 1 == 0) & (np.abs(levels) < 2**53)):
             levels = levels.astype(np.int64)
         return {"merit": merit, "display": levels[np.searchsorted(self.cuts, merit)]}
+
+
+def _posterior(fitted: "Fitted", some: slice | Ints) -> tuple[Floats, Floats]:
+    items, (shift, doubt) = fitted.model.items, fitted.adjustment
+    return items.quality[some] + shift[some], np.sqrt(items.doubt[some] + doubt[some])
 
 
 def _has_groups(model: "Model") -> bool:

@@ -154,7 +154,7 @@ def _contrast(share: Floats, size: Floats, usual: Floats, votes: Floats) -> Floa
     """The log likelihood ratio for two shares against one, or 0 where `share` is the lower."""
 
     def entropy(p: Floats) -> Floats:
-        return -p * np.log(p + 1e-300) - (1 - p) * np.log(np.maximum(1 - p, 1e-300))
+        return np.asarray(-p * np.log(p + 1e-300) - (1 - p) * np.log(np.maximum(1 - p, 1e-300)))
 
     pooled = (share * size + usual * votes) / (size + votes)
     gain = (size + votes) * entropy(pooled) - size * entropy(share) - votes * entropy(usual)
