@@ -10,8 +10,8 @@ from evenhand.output import check_targets, write_table
 
 SCORES = pl.DataFrame(
     {
-        "item": ["=1+1", "007", "https://example.org"],
-        "title": ['=HYPERLINK("x")', "-1 Degrees", None],
+        "item": ["=1+1", "007", "<r><t>a</t></r><f>1</f><r></r>"],
+        "title": ['=HYPERLINK("x")', "-1 Degrees", "https://example.org"],
         "score": [4.25, float("nan"), 1.0],
     }
 )
@@ -37,7 +37,7 @@ def test_csv_keeps_ids_for_joining_and_disarms_titles():
     write_table(SCORES, "scores.csv")
     found = pl.read_csv("scores.csv", infer_schema=False)
     assert found["item"].equals(SCORES["item"])
-    assert found["title"].to_list() == ['\'=HYPERLINK("x")', "-1 Degrees", None]
+    assert found["title"].to_list() == ['\'=HYPERLINK("x")', "-1 Degrees", SCORES["title"][2]]
 
 
 def test_json_has_null_for_no_value():

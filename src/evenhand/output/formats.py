@@ -67,18 +67,25 @@ def _workbook(frame: pl.DataFrame, name: str) -> bytes:
             "Write .csv or .parquet instead."
         )
     packed = io.BytesIO()
-    with Workbook(packed, {"in_memory": True, "nan_inf_to_errors": True}) as book:
+    with Workbook(packed, {"constant_memory": True, "nan_inf_to_errors": True}) as book:
         sheet = book.add_worksheet(name)
         sheet.freeze_panes(1, 0)
-        bold, text = book.add_format({"bold": True}), book.add_format({"num_format": "@"})
-        for k, cells in enumerate(frame):
-            sheet.write_string(0, k, cells.name, bold)
-            is_number = cells.dtype.is_numeric()
-            for row, cell in enumerate(cells if is_number else cells.cast(pl.String), start=1):
-                if cell is None:
-                    continue
-                if is_number:
-                    sheet.write_number(row, k, cell)
-                else:  # never `write`, which takes =1+1 for a formula
-                    sheet.write_string(row, k, cell[:_CELL_LENGTH], text)
+        bold, plain = book.add_format({"bold": True}), book.add_format({"num_format": "@"})
+
+        def write_text(row: int, k: int, text: str, style: object = plain) -> None:
+            """Never `write`, which takes =1+1 for a formula."""
+            text = text[:_CELL_LENGTH]
+            if text.startswith("<r>"):  # write_string would pass it on as markup
+                sheet.write_rich_string(row, k, text[0], text[1], text[2:], style)
+            else:
+                sheet.write_string(row, k, text, style)
+
+        for k, column in enumerate(frame.columns):
+            write_text(0, k, column, bold)
+        writers = [sheet.write_number if kind.is_numeric() else write_text for kind in frame.dtypes]
+        cells = frame.with_columns((~cs.numeric()).cast(pl.String))
+        for row, values in enumerate(cells.iter_rows(), start=1):
+            for k, value in enumerate(values):
+                if value is not None:
+                    writers[k](row, k, value)
     return packed.getvalue()

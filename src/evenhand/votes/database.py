@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 WRITTEN_BY_EVENHAND = "Written by evenhand, which replaces it on each run"
 
-_BATCH = 100_000
+_BATCH = 20_000
 _WAIT_SECONDS = 30
 _POSTGRES_INTEGERS, _POSTGRES_BOOLEAN = (20, 21, 23), 16
 
@@ -123,8 +123,8 @@ def _from_sqlite(
         names = distinct([described[0] for described in cursor.description])
         batches = [pl.DataFrame(schema=dict.fromkeys(names, pl.Null))]
         while rows := cursor.fetchmany(_BATCH):
-            columns = zip(names, zip(*rows, strict=True), strict=True)
-            batches.append(pl.DataFrame([_sqlite_column(*column) for column in columns]))
+            columns = [_sqlite_column(n, [row[k] for row in rows]) for k, n in enumerate(names)]
+            batches.append(pl.DataFrame(columns))
     return pl.concat(batches, how="vertical_relaxed"), table
 
 

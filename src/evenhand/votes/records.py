@@ -31,8 +31,10 @@ _SAMPLES = 500  # from the start of a block, and as many from the rest
 
 def read_json(name: str, blocks: list[Block], options: ReadOptions) -> Sheet:
     top = blocks[0].read()
-    if not re.match(rb"\s*[{\[][^\n]*[}\]][ \t]*\n\s*[{\[]", top):
-        data = top + b"".join(block.read() for block in blocks[1:])
+    line, _, rest = top.lstrip().partition(b"\n")
+    if not (line.rstrip()[-1:] in (b"}", b"]") and re.match(rb"\s*[{\[]", rest)):
+        del line, rest
+        data = b"".join([top, *(block.read() for block in blocks[1:])])
         if not data or data.isspace():
             raise EvenhandError(f"{name} is empty.")
         if len(data) > _SHORT and (sheet := _long_array(name, data)):

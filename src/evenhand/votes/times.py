@@ -68,10 +68,12 @@ def to_seconds(
         return seconds, ()
     rows = times["text"].is_not_null().arg_true().to_numpy()
     text = times["text"].drop_nulls()
-    text = blanked(text)
-    if (spelled := to_numbers(text, options.decimal, lambda k: where(rows[k]))).count():
-        seconds[rows] = _from_numbers(spelled.to_numpy(writable=True))
-    left = text.is_not_null() & spelled.is_null() & ~text.str.starts_with("0000-00-00")
+    left = ~text.str.starts_with("0000-00-00")
+    if len(others := (~text.str.contains(r"\d[-/:]\d")).arg_true()):  # no plain date or clock
+        given, places = blanked(text.gather(others)), rows[others.to_numpy()]
+        spelled = to_numbers(given, options.decimal, lambda k: where(places[k]))
+        seconds[places] = _from_numbers(spelled.to_numpy(writable=True))
+        left = left.scatter(others, given.is_not_null() & spelled.is_null())
     if not left.any():
         return seconds, ()
     rows, text = rows[left.to_numpy()], text.filter(left)
