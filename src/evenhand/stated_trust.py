@@ -53,6 +53,11 @@ def stated_table(options: FitOptions) -> pl.DataFrame:
     return both.unique("user", keep="last", maintain_order=True)
 
 
+def file_in(exclude: Any) -> Any:
+    """The file or database that `exclude` names, or None if it lists ids."""
+    return exclude if _is_place(exclude) else None
+
+
 def _check_unknown(option: str, given: Any, unknown: pl.Series, any_known: bool) -> None:
     """A site's list may name users who have not voted. An id typed in, or a file that matches
     nobody, is more likely a mistake."""
@@ -118,7 +123,9 @@ def _users_in(place: str) -> pl.Series:
     except (OSError, csv.Error) as error:
         raise unreadable(place, error) from error
     if rows and any(key_of(cell) in (*NAMES["user"], "id") for cell in rows[0]):
-        return read_side_table(place, "user")["user"] if rows[1:] else _NOBODY["user"]
+        if len(rows[0]) > 1 and rows[1:]:
+            return read_side_table(place, "user")["user"]
+        rows = rows[1:]
     if len(rows) > 1 and any(len(row) > 1 for row in rows):
         raise EvenhandError(
             f"{place} has several columns. Name one of them user, or list one id on each line."

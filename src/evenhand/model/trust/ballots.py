@@ -52,8 +52,10 @@ class Ballots(NamedTuple):
         counts = telling_rows(shard).view(bool)
         if user[0] < 0:
             counts = counts | (shard.per_vote(user < 0) & (shard.stated_weight > 0))
-        if (notes.trust < DISTRUSTED).any():
-            counts = counts & shard.per_vote(notes.trust >= DISTRUSTED)
+        # Its hits can make a member look random, so such raters stay in.
+        erratic = (notes.reason == Reason.RANDOM) | (notes.reason == Reason.REVERSED_SCALE)
+        if (settled := (notes.trust < DISTRUSTED) & ~erratic).any():
+            counts = counts & shard.per_vote(~settled)
         zone = zones(n_levels).take(shard.level) * counts
         return cls(shard, zone, np.where(notes.reason < Reason.STATED, user, -1))
 

@@ -114,5 +114,4 @@ def rejudged(shard: Shard, judge: Judge | None, items: Floats, stated: Floats | 
         charges = Charges.of((shard, habits_of(shard, items, judge.n_levels)), judge.population)
         notes = judge.notes(charges, items, stated)
     members = np.flatnonzero(before.ring)
-    notes = notes.lowered(members, before.trust[members], Reason.RING)
-    return notes._replace(ring=before.ring).written_to(shard)
+    return notes.in_rings(members, before.trust[members], before.ring[members]).written_to(shard)

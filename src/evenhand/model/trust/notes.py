@@ -55,6 +55,15 @@ class Notes(NamedTuple):
         notes.reason[who[graver]] = np.broadcast_to(reason, who.shape)[graver]
         return notes
 
+    def in_rings(self, who: Ints, trust: Floats, ring: Ints) -> Self:
+        """Membership explains whatever else is odd about a rater."""
+        notes = self._make(column.copy() for column in self)
+        chosen = self.reason[who] < Reason.STATED
+        who = who[chosen]
+        notes.trust[who] = np.minimum(self.trust[who], trust[chosen])
+        notes.reason[who], notes.ring[who] = Reason.RING, ring[chosen]
+        return notes
+
     def written_to(self, shard: Shard) -> Shard:
         weight = shard.stated_weight
         if (self.trust < 1).any():

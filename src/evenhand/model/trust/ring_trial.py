@@ -23,6 +23,7 @@ _LEAST_GAP = 0.9  # between members and others, in standard deviations of the lo
 _RELIEF = 0.35  # of the charge for meeting, at most, that votes far apart can pay
 _MOST_HASTY = 4  # members whose timing counts: news brings honest crowds together too
 _CHANCE_MEETINGS = 4.0
+_MOST_KINSHIP = 8.0  # rings aim at related items too, such as one seller's
 _POOLED_VOTES = 5.0  # with which an item's rate leans on the block's
 _USUAL_HITS = 3.0  # with which a rater's habit leans on the crowd's
 
@@ -95,7 +96,8 @@ class _Block:
     def expected(self) -> Floats:
         """By vote: the chance of a hit, from the other voters and the rater's habit elsewhere."""
         elsewhere = self.hits - self.by_rater(self.rows.hit) + _USUAL_HITS
-        habit = elsewhere / (self.usual_hits - self.by_rater(self.usual) + _USUAL_HITS)
+        usually = self.usual_hits - self.by_rater(self.usual) + _USUAL_HITS
+        habit = np.divide(elsewhere, usually, out=np.ones(len(usually)), where=self.users >= 0)
         # As a power, so that a habit can raise a chance close to 1 but not beyond.
         return np.minimum(1 - (1 - self.rates()[self.item]) ** habit[self.rater], 0.99)  # type: ignore[no-any-return]
 
@@ -174,7 +176,8 @@ def _meets_too_often(block: _Block, apart: float) -> bool:
     members, totals = block.member.sum(), block.totals
     evidence = block.attendance()[block.member].sum()
     evidence += min(members - 1, _MOST_HASTY) * _haste(block)
-    evidence -= (block.cells()[0].sum() - members) * _kinship(block)
+    # Being fans would explain some of the meetings, but not votes that are worlds apart.
+    evidence -= max((block.cells()[0].sum() - members) * _kinship(block) - apart / 2, 0)
     # The longer a history beside the hits, the less likely that it was made as cover.
     evidence -= np.log(block.votes / block.by_rater(block.rows.hit).clip(1))[block.member].sum()
     charge = _log_choices(totals.raters, members) + _log_choices(totals.items, block.target.sum())
@@ -189,9 +192,8 @@ def _kinship(block: _Block) -> float:
     more = block.by_rater(np.ones(len(block.item)))[rater] - 1
     elsewhere = block.popularity[block.target].sum() - block.popularity[item]
     by_chance = np.minimum(block.activity[rater] * elsewhere, block.target.sum() - 1)
-    return float(
-        max(np.log((more.sum() + _CHANCE_MEETINGS) / (by_chance.sum() + _CHANCE_MEETINGS)), 0)
-    )
+    ratio = (more.sum() + _CHANCE_MEETINGS) / (by_chance.sum() + _CHANCE_MEETINGS)
+    return float(np.log(np.clip(ratio, 1, _MOST_KINSHIP)))
 
 
 def _haste(block: _Block) -> float:

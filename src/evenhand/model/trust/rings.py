@@ -11,7 +11,7 @@ from evenhand.model.parts import Parts
 from evenhand.model.shards import Shard
 from evenhand.model.trust.ballots import IGNORED, Ballots, Side, Totals, count_zones
 from evenhand.model.trust.habits import rows_between
-from evenhand.model.trust.notes import Notes, Reason
+from evenhand.model.trust.notes import Notes
 from evenhand.model.trust.ring_search import LEAST_ITEMS, Graph, Search, graph_of, limits_for
 from evenhand.model.trust.ring_trial import LEAST_FILL, Rows, Verdict, usual_rates, verdict_on
 from evenhand.threads import in_threads
@@ -151,7 +151,4 @@ def with_rings(shard: Shard, rings: list[Verdict]) -> Shard:
     users = shard.users()
     who = np.flatnonzero(np.isin(users, members))
     entry = first[np.searchsorted(members, users[who])]
-    notes = Notes.of(shard).lowered(who, trust[entry], Reason.RING)
-    ring = notes.ring.copy()
-    ring[who] = numbers[entry]
-    return notes._replace(ring=ring).written_to(shard)
+    return Notes.of(shard).in_rings(who, trust[entry], numbers[entry]).written_to(shard)
