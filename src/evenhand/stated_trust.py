@@ -39,7 +39,7 @@ def stated_trust(log: VoteLog, options: FitOptions) -> Floats:
         ("--exclude", options.exclude, excluded),
     ):
         codes = positions(table["user"], log.user_ids)
-        _check_unknown(option, given, table["user"].filter(codes < 0), (codes >= 0).any())
+        _check_unknown(option, given, table["user"].filter(codes < 0), bool((codes >= 0).any()))
         stated[codes[codes >= 0]] = table["trust"].to_numpy()[codes >= 0]
     user = log.votes.user
     if user is not None and len(user) and user.min() >= 0 and not stated[user].any():

@@ -1,12 +1,12 @@
 import numpy as np
 import polars as pl
 import pytest
-from benchmarks.spam import distrusted, raters_of, with_unusual_raters
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
 import evenhand
+from benchmarks.spam import distrusted, raters_of, with_unusual_raters
 from evenhand.model.shards import fresh_shard
 from evenhand.model.trust.habits import habits_of
 from evenhand.model.trust.judge import rejudged

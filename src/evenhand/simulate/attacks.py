@@ -140,8 +140,8 @@ def add_ring(
     if within is not None:
         time = time[0] + within * log.rng.random(len(item))
     hiding, other = log.choose(accounts, cover, log.count * ~is_target * 1.0)
-    columns = (account, hiding), (item, other), (rating, log.copied(other))
-    account, item, rating = map(np.concatenate, columns)
+    account, item = np.append(account, hiding), np.append(item, other)
+    rating = np.append(rating, log.copied(other))
     return log.joined_by(
         name, account, item, rating, np.append(time, log.times(len(other))), targets
     )

@@ -50,7 +50,7 @@ class Ballots(NamedTuple):
     def of(cls, shard: Shard, n_levels: int) -> Self:
         notes, user = Notes.of(shard), shard.users()
         counts = telling_rows(shard).view(bool)
-        if user[0] < 0:
+        if (user < 0).any():
             counts = counts | (shard.per_vote(user < 0) & (shard.stated_weight > 0))
         # Its hits can make a member look random, so such raters stay in.
         erratic = (notes.reason == Reason.RANDOM) | (notes.reason == Reason.REVERSED_SCALE)

@@ -24,7 +24,7 @@ class Habits(NamedTuple):
     counts: Ints  # (bins, raters): votes by level
 
     def take(self, who: Ints) -> Self:
-        return type(self)(*(column[..., who] for column in self))
+        return type(self)._make(column[..., who] for column in self)
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:
@@ -39,7 +39,7 @@ def level_bins(n_levels: int) -> Ints:
 
 def rows_between(starts: Ints, stops: Ints) -> Ints:
     lengths = stops - starts
-    return np.arange(lengths.sum()) + np.repeat(stops - np.cumsum(lengths), lengths)  # type: ignore[no-any-return]
+    return np.arange(lengths.sum()) + np.repeat(stops - np.cumsum(lengths), lengths)
 
 
 def telling_rows(shard: Shard) -> Ints:
@@ -94,8 +94,8 @@ def habits_of(shard: Shard, items: Floats, n_levels: int) -> Habits:
     counts = counts[enough]
     long = np.flatnonzero(votes > MOST_COUNT)
     counts[long] = np.rint(counts[long] * (MOST_COUNT / votes[long, None]))
-    numbers = np.array([votes, agreement, signal], np.float32)
-    return Habits(who[enough], *numbers, np.ascontiguousarray(counts.T, np.uint8))
+    votes, agreement, signal = np.array([votes, agreement, signal], np.float32)
+    return Habits(who[enough], votes, agreement, signal, np.ascontiguousarray(counts.T, np.uint8))
 
 
 @kernel

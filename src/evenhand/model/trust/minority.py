@@ -36,7 +36,7 @@ class Dissent(NamedTuple):
         votes = np.bincount(rater)
 
         def mean(values: Floats | Ints) -> Floats:
-            return (np.bincount(rater, values) / votes)[rater]  # type: ignore[no-any-return]
+            return (np.bincount(rater, values) / votes)[rater]
 
         level, quality = (v[rows] for v in (shard.level, quality_without(shard, items)))
         level, quality = level - mean(level), quality - mean(quality)
@@ -99,7 +99,7 @@ def _sums(dissent: Dissent, n_items: int) -> tuple[Floats, Floats, Floats, float
     total, votes, squares = (
         np.bincount(dissent.item, dissent.residual**k, n_items) for k in (1, 0, 2)
     )
-    return total, votes, squares, dissent.shared_error
+    return total, votes, squares, dissent.shared_error  # type: ignore[return-value]
 
 
 def _evidence(dissent: Dissent, minority: Minority) -> Floats:

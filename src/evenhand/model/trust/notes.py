@@ -57,7 +57,7 @@ class Notes(NamedTuple):
 
     def in_rings(self, who: Ints, trust: Floats, ring: Ints) -> Self:
         """Membership explains whatever else is odd about a rater."""
-        notes = self._make(column.copy() for column in self)
+        notes = type(self)(self.trust.copy(), self.reason.copy(), self.ring.copy())
         chosen = self.reason[who] < Reason.STATED
         who = who[chosen]
         notes.trust[who] = np.minimum(self.trust[who], trust[chosen])

@@ -152,7 +152,7 @@ def _band(habits: Habits) -> Ints:
 def _lowered(shares: Floats, by: float) -> Floats:
     normal = NormalDist()
     below = [normal.cdf(normal.inv_cdf(share) + by) for share in np.cumsum(shares)[:-1]]
-    return np.diff([0, *below, 1]) + 1e-9
+    return np.diff([0, *below, 1]) + 1e-9  # type: ignore[no-any-return]
 
 
 def _normalised(weights: Floats) -> Floats:
@@ -164,7 +164,7 @@ def _chance_variance(habits: Habits) -> Floats:
 
 
 def _log_normal(error: Floats, variance: Floats) -> Floats:
-    return -(error * error / variance + np.log(variance)) / 2  # type: ignore[no-any-return]
+    return -(error * error / variance + np.log(variance)) / 2
 
 
 def _log_rising(weights: Floats, longest: int) -> Floats:

@@ -5,7 +5,7 @@ is capped for each item and each rater, so the work is linear on any log.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -50,7 +50,9 @@ def graph_of(ballots: Ballots, side: Side, limits: Floats) -> Graph:
     shard, rows = ballots.shard, np.flatnonzero(side.hits(ballots.zone))
     graph = Graph(*np.empty((5, len(rows) + 1), np.int32))
     raters, size = _list_hits(rows, shard.starts, ballots.user, shard.votes.item, limits, *graph)
-    return Graph(*(column[:raters].copy() for column in graph[:-1]), graph.item[:size].copy())
+    return Graph._make(
+        [*(column[:raters].copy() for column in graph[:-1]), graph.item[:size].copy()]
+    )
 
 
 @kernel
@@ -87,7 +89,7 @@ class Search(NamedTuple):
     """A graph from both ends, and a score for the block that grows from each item."""
 
     user: Ints
-    arrays: tuple[Ints | Floats, ...]  # the arguments of `_grow` that never change
+    arrays: tuple[Any, ...]  # the arguments of `_grow` from `by_rater` to `rater_tally`
     member: Ints  # these two hold the block that was grown last
     block: Ints
     score: Floats
@@ -112,7 +114,8 @@ class Search(NamedTuple):
 
     def _grown(self, seeds: Ints, totals: Totals) -> tuple[int, int]:
         log_items = float(np.log(totals.items))
-        return _grow(seeds, log_items, *self.arrays, self.member, self.block, self.score)
+        arrays: tuple[Any, ...] = *self.arrays, self.member, self.block, self.score
+        return _grow(seeds, log_items, *arrays)
 
     def suspects(self, totals: Totals) -> Iterator[Ints]:
         """User codes, block by block, the best first."""

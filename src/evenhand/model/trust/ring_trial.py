@@ -75,11 +75,11 @@ class _Block:
         self.odds = np.zeros(len(self.users))
 
     def by_item(self, values: Floats | Bools) -> Floats:
-        return np.bincount(self.item, values, len(self.items))
+        return np.bincount(self.item, values, len(self.items))  # type: ignore[return-value]
 
     def by_rater(self, values: Floats | Bools) -> Floats:
         """Summed over the votes on targets."""
-        return np.bincount(self.rater, values * self.target[self.item], len(self.users))
+        return np.bincount(self.rater, values * self.target[self.item], len(self.users))  # type: ignore[return-value]
 
     def cells(self) -> tuple[Bools, Bools]:
         """The votes on targets: the members', and the others'."""
@@ -99,7 +99,7 @@ class _Block:
         usually = self.usual_hits - self.by_rater(self.usual) + _USUAL_HITS
         habit = np.divide(elsewhere, usually, out=np.ones(len(usually)), where=self.users >= 0)
         # As a power, so that a habit can raise a chance close to 1 but not beyond.
-        return np.minimum(1 - (1 - self.rates()[self.item]) ** habit[self.rater], 0.99)  # type: ignore[no-any-return]
+        return np.minimum(1 - (1 - self.rates()[self.item]) ** habit[self.rater], 0.99)
 
     def attendance(self) -> Floats:
         """By rater: the log likelihood ratio of which targets they voted on."""
@@ -165,7 +165,7 @@ def _standing_apart(block: _Block, shared_items: int, level_sd: float) -> float:
     evidence = votes * _divergence(share, pooled) + others * _divergence(expected, pooled)
     # Any of those who met as often could have been picked for their votes, on any shared item.
     met = block.by_rater(np.ones(len(block.item)))
-    eligible = np.count_nonzero(met >= met[block.member].min())
+    eligible = int(np.count_nonzero(met >= met[block.member].min()))
     charge = _log_choices(eligible, block.member.sum()) + _log_choices(
         shared_items, block.target.sum()
     )

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from evenhand.arrays import Floats, Ints
+from evenhand.arrays import Bools, Floats, Ints
 from evenhand.model.parts import Parts
 from evenhand.model.shards import Shard
 from evenhand.model.trust.ballots import IGNORED, Ballots, Side, Totals, count_zones
@@ -74,7 +74,7 @@ def _tried(
 class _Histories(NamedTuple):
     user: Ints
     item: Ints
-    hit: Ints
+    hit: Bools
 
 
 class _Case(NamedTuple):
@@ -111,7 +111,7 @@ def _rows_on(ballots: Ballots, items: Ints, totals: Totals) -> Rows:
     theirs = rows_between(shard.starts[who], shard.starts[who + 1])
     owner = np.repeat(np.arange(len(who)), np.diff(shard.starts)[who])
     columns = counts[theirs], hit[theirs], usual_rates(totals, votes.item[theirs]) * counts[theirs]
-    habits = (np.bincount(owner, column)[place] for column in columns)
+    habits = np.array([np.bincount(owner, column)[place] for column in columns], float)
     time = np.full(len(rows), np.nan) if votes.time is None else votes.time[rows]
     return Rows(votes.item[rows], ballots.user[rater], shard.level[rows], hit[rows], time, *habits)
 
@@ -123,12 +123,12 @@ def _sorted(parts: list[_Table]) -> _Table:
     """One table, in the order of its first column."""
     columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
     order = np.argsort(columns[0], kind="stable")
-    return parts[0]._make(column[order] for column in columns)
+    return type(parts[0])._make(column[order] for column in columns)
 
 
 def _among(table: _Table, keys: Ints) -> _Table:
     rows = rows_between(np.searchsorted(table[0], keys), np.searchsorted(table[0], keys, "right"))
-    return table._make(column[rows] for column in table)
+    return type(table)._make(column[rows] for column in table)
 
 
 def _distinct(verdicts: list[Verdict]) -> list[Verdict]:

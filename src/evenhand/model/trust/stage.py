@@ -51,28 +51,31 @@ def _judged(model: Model, stated: Floats | None) -> tuple[Model, Judge | None, f
     if "trust" in model.wanted:
         items = model.items.for_sweep()
         judge, charges = hearing(model.shards, items, len(model.scale.levels), stated)
-        shards, (moved, weight) = charges.advance(_as_judged, judge, items, stated)
+        shards, sums = charges.advance(_as_judged, judge, items, stated)
     else:
-        judge, (shards, (moved, weight)) = None, model.shards.advance(_as_stated, stated)
+        judge = None
+        shards, sums = model.shards.advance(_as_stated, stated)
+    moved, weight = sums
     return replace(model, shards=shards), judge, moved / max(weight, 1e-9)
 
 
 def _as_judged(
     charges: Charges, judge: Judge, items: Floats, stated: Floats | None
-) -> tuple[Shard, tuple[float, float]]:
+) -> tuple[Shard, Floats]:
     return _noted(charges.shard, judge.notes(charges, items, stated))
 
 
-def _as_stated(shard: Shard, stated: Floats | None) -> tuple[Shard, tuple[float, float]]:
+def _as_stated(shard: Shard, stated: Floats | None) -> tuple[Shard, Floats]:
     if stated is None and not shard.rater_notes:
-        return replace(shard, weight=shard.stated_weight), (0.0, 0.0)
+        return replace(shard, weight=shard.stated_weight), np.zeros(2)
     return _noted(shard, stated_notes(shard, stated))
 
 
-def _noted(shard: Shard, notes: Notes) -> tuple[Shard, tuple[float, float]]:
+def _noted(shard: Shard, notes: Notes) -> tuple[Shard, Floats]:
+    """Also returns the weight whose trust has changed, and all the weight."""
     weight = shard.per_rater(shard.stated_weight)
     moved = np.sum(weight * np.abs(notes.trust - Notes.of(shard).trust))
-    return notes.written_to(shard), (float(moved), float(weight.sum()))
+    return notes.written_to(shard), np.array([moved, weight.sum()])
 
 
 class Tally(NamedTuple):
