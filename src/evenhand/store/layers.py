@@ -60,7 +60,8 @@ class LayeredParts(LocalParts[Shard]):
         """The shard of these users, who ascend."""
         now, found = self._now, []
         for shard, replaces in reversed(now.layers()):
-            found.append(_gathered([shard], _rows_of(shard.votes, users)))
+            if len(rows := _rows_of(shard.votes, users)) or not found:
+                found.append(_gathered([shard], rows))
             users = users[~is_among(users, replaces)]
         return _flattened([Layer(shard) for shard in found])
 

@@ -3,78 +3,28 @@
 The priors, the cut points and the reference crowd stay as they are: a few votes cannot move them.
 """
 
-from dataclasses import fields, replace
+from dataclasses import replace
 
 import numpy as np
 
-from evenhand.arrays import Floats, Ints
 from evenhand.estimates import Estimates
 from evenhand.model import scores
 from evenhand.model.fitting import Fitted
 from evenhand.model.forecast import forecast
-from evenhand.model.items import Evidence, ItemPrior, Items
+from evenhand.model.items import Items
 from evenhand.model.panels import Panels, find_panels
 from evenhand.model.scores import Adjustment
-from evenhand.model.shards import Shard
 from evenhand.model.stages import Context
 from evenhand.model.sweep import Broadcast, sweep
 from evenhand.store.deferred import deferred
 from evenhand.store.kept import Backlog
 from evenhand.updating import company, stages, watch
 from evenhand.updating.batches import padded
-from evenhand.updating.patches import Patch, evidence_for, with_new_items
+from evenhand.updating.nearby import Nearby, some_of
+from evenhand.updating.patches import Patch
 
 _SWEEPS = 3
 _MOST_APART = 0.05  # doubt between audiences, as a share of the items' variances
-
-
-class _Neighbourhood:
-    """The items that a patch has votes on, and any new ones. Its arrays are its own."""
-
-    def __init__(self, fitted: Fitted, patch: Patch, context: Context) -> None:
-        model, n_items = fitted.model, context.log.n_items
-        is_near = np.arange(n_items) >= len(model.quality)
-        is_near[patch.before.votes.item] = is_near[patch.after.votes.item] = True
-        self.codes: Ints = np.flatnonzero(is_near)
-        self.place: Ints = np.cumsum(is_near) - 1
-        self.prior = with_new_items(model, context.log)
-        self.evidence = evidence_for(model.items, n_items)
-        near = Evidence(*(column[self.codes] for column in self.evidence))
-        precision, shift = np.array(near[:2]) - self._said(patch.before)
-        self.standing = near._replace(precision=precision, shift=shift)
-        self.table = np.zeros((n_items, 4), np.float32)  # only the near rows are ever read
-        self.known = Broadcast(model.link, model.raters, self.table, model.expected)
-
-    def _said(self, shard: Shard) -> Floats:
-        place, size = self.place[shard.votes.item], len(self.codes)
-        return np.array([np.bincount(place, shard.weight * row, size) for row in shard.sites[2:]])
-
-    def settle(self, shard: Shard) -> Items:
-        """The near items' posteriors with this shard's votes, which the next sweep will see."""
-        precision, shift = (np.array(self.standing[:2]) + self._said(shard)).astype(np.float32)
-        least = Evidence.nothing(1).precision
-        evidence = self.standing._replace(
-            precision=np.maximum(precision, least), shift=shift * (precision > 10 * least)
-        )
-        items = Items.believed(self._near_prior(), evidence)
-        self.table[self.codes] = items.for_sweep()
-        return items
-
-    def _near_prior(self) -> ItemPrior:
-        layout = self.prior.layout
-        return replace(self.prior, layout=replace(layout, cell=layout.cell[self.codes]))
-
-    def put(self, everywhere: Floats, near: Floats) -> Floats:
-        values = padded(everywhere, len(self.place))
-        values[self.codes] = near
-        return values
-
-    def all_items(self, old: Items, near: Items) -> Items:
-        names = (field.name for field in fields(Items) if field.name not in ("evidence", "bumps"))
-        columns = {name: self.put(getattr(old, name), getattr(near, name)) for name in names}
-        return replace(
-            old, evidence=Evidence(*map(self.put, old.evidence, near.evidence)), **columns
-        )
 
 
 def swept_locally(
@@ -87,35 +37,38 @@ def swept_locally(
         return "under herding, these changes bear on other votes"
     if n_items > len(model.quality) and _has_separate_audiences(fitted):
         return "new items need the doubt between separate audiences"
-    around = _Neighbourhood(fitted, patch, context)
-    items = around.settle(shard)
-    model = replace(model, prior=around.prior, items=around.all_items(model.items, items))
-    ahead = forecast(shard, around.known)
+    nearby = Nearby(model, patch, context.log)
+    known = Broadcast(model.link, model.raters, nearby.table, model.expected)
+    ahead = forecast(shard, known)
     backlog = watch.noted(backlog, patch, ahead, n_items)
     if (reason := watch.alarm(backlog, patch, ahead)) is not None:
         return reason
     if len(shard.level):
-        shard = stages.reweighed(shard, fitted, around.table, context)
+        shard = stages.reweighed(shard, fitted, nearby.table, context)
+        nearby.hear(shard)
         for done in range(_SWEEPS):
             if done == 1:
-                shard = stages.with_habits(shard, fitted, model, around.known, context)
-            shard, _ = sweep(shard, around.known)
-            items = around.settle(shard)
+                shard = stages.with_habits(shard, fitted, known, context)
+            shard, _ = sweep(shard, known)
+            nearby.hear(shard)
 
-    shards = patch.laid_over(model, shard)
-    model = replace(
-        model, shards=shards, census=patch.census, items=around.all_items(model.items, items)
-    )
-    sums, lean = company.moved(fitted, model, backlog.company, (patch.before, shard), around.codes)
+    shards, (items, moved) = patch.laid_over(model, shard), nearby.settled(patch)
+    model = replace(model, shards=shards, census=patch.census, prior=nearby.prior, items=items)
+    sums, lean = company.moved(fitted, model, backlog.company, (patch.before, shard), nearby.codes)
     adjustment, of_audience = (
-        _adjustment(fitted, model.items),
+        _adjustment(fitted, items),
         _padded(fitted.audience.adjustment, n_items),
     )
     for shift in adjustment.shift, of_audience.shift:
         shift += lean
-    near = Adjustment(*(column[around.codes] for column in adjustment))
-    found = scores.estimates(items, fitted.curve, near, context.options.confidence)
-    columns = map(around.put, vars(fitted.estimates).values(), vars(found).values())
+    moved = np.union1d(moved, np.flatnonzero(lean)) if fitted.audience.slope else moved
+    theirs = Adjustment(*(column[moved] for column in adjustment))
+    found = scores.estimates(
+        some_of(items, moved), fitted.curve, theirs, context.options.confidence
+    )
+    columns = [padded(column, n_items) for column in vars(fitted.estimates).values()]
+    for column, values in zip(columns, vars(found).values(), strict=True):
+        column[moved] = values
     of_panels = _padded(fitted.panels.adjustment, n_items)
     updated = replace(
         fitted,

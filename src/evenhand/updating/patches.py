@@ -43,13 +43,24 @@ class Patch:
         return self.edit.origin < 0
 
     @property
+    def is_gone(self) -> Bools:
+        """By row of `before`."""
+        gone = np.ones(len(self.before.level), bool)
+        gone[self.edit.origin[~self.is_new]] = False
+        return gone
+
+    @property
+    def items(self) -> Ints:
+        """The item of each row that came or went."""
+        return np.append(self.after.votes.item[self.is_new], self.before.votes.item[self.is_gone])
+
+    @property
     def moved(self) -> int:
-        """The rows that came or went."""
-        return len(self.before.level) + 2 * int(self.is_new.sum()) - len(self.after.level)
+        return len(self.items)
 
     @property
     def volume(self) -> int:
-        """The same in votes, where a row can stand for many."""
+        """What `moved`, in votes, where a row can stand for many."""
         return max(self.moved, round(float(self.after.votes.counted()[self.is_new].sum())))
 
     def laid_over(self, model: Model, shard: Shard) -> LayeredParts:

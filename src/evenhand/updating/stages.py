@@ -79,15 +79,14 @@ def reweighed(shard: Shard, fitted: Fitted, items: Floats, context: Context) -> 
     return shard
 
 
-def with_habits(
-    shard: Shard, fitted: Fitted, model: Model, known: Broadcast, context: Context
-) -> Shard:
+def with_habits(shard: Shard, fitted: Fitted, known: Broadcast, context: Context) -> Shard:
     """Each rater's taste and fading attention, once their new votes have been swept."""
-    found = fitted.findings.get("taste")
+    model, found = fitted.model, fitted.findings.get("taste")
     if isinstance(found, taste.Taste):
         shard = taste.with_tastes(shard, forecast(shard, known), found, model, context.log.catalog)
     found = fitted.findings.get("attention")
     if isinstance(found, attention.Attention):
+        model = replace(model, items=replace(model.items, noise=known.items[:, 2]))
         shard = attention.with_attention(shard, forecast(shard, known), found, model)
     return shard
 

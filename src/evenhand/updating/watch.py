@@ -23,8 +23,7 @@ def no_backlog(latest: float, company: Floats) -> Backlog:
 
 def noted(backlog: Backlog, patch: Patch, ahead: Forecast, n_items: int) -> Backlog:
     """`ahead` is the forecast of `patch.after`, made before it was swept."""
-    new, is_gone = patch.is_new, np.ones(len(patch.before.level), bool)
-    is_gone[patch.edit.origin[~new]] = False
+    new, is_gone = patch.is_new, patch.is_gone
     item, weight, spread = patch.after.votes.item[new], patch.after.weight[new], ahead.spread[new]
     columns = backlog.votes, backlog.pull, backlog.information
     votes, pull, information = (padded(column, n_items) for column in columns)
@@ -40,7 +39,7 @@ def noted(backlog: Backlog, patch: Patch, ahead: Forecast, n_items: int) -> Back
 def alarm(backlog: Backlog, patch: Patch, ahead: Forecast) -> str | None:
     """The reason to search now, if there is one."""
     shard, rows = patch.after, np.flatnonzero(patch.is_new)
-    gone, votes = patch.before.votes.item, patch.census.votes
+    gone, votes = patch.before.votes.item[patch.is_gone], patch.census.votes
     if np.any(backlog.votes[gone] > np.maximum(votes[gone], _MANY)):
         return "most votes on an item have changed"
     rows = rows[backlog.votes[shard.votes.item[rows]] >= _SEVERAL]
