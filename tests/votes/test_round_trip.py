@@ -17,7 +17,8 @@ from evenhand.output import write_table
 from evenhand.votes import decoding, labels, sheet
 from evenhand.votes.ids import spelled
 from evenhand.votes.labels import Labels
-from evenhand.votes.ordering import sorted_with_order
+from evenhand.votes.ordering import sort_order, sorted_with_order
+from evenhand.votes.table import Votes
 
 TIMED = "user item rating time"
 ids = st.sampled_from(["007", "7", "1.10", "1.1", "=1+1", "1e3", "true", "12345678901234567"])
@@ -171,6 +172,14 @@ def test_ids_with_one_hash_stay_apart(cells, bits):
 def test_keys_of_any_size_are_sorted(keys):
     order, ordered = sorted_with_order(np.array(keys, np.int64))
     assert [keys[row] for row in order] == ordered.tolist() == sorted(keys)
+
+
+@given(st.lists(st.tuples(*[st.sampled_from([0, 1, 2**31 - 3, 2**31 - 2])] * 3)))
+def test_votes_sort_by_user_item_and_time_however_large_the_codes(given):
+    user, item, time = np.array(given, np.int32).reshape(-1, 3).T
+    same = np.ones(len(given))
+    votes = Votes(item, same, same, same, same, user=user, time=time.astype(float))
+    assert [given[row] for row in sort_order(votes)] == sorted(given)
 
 
 def test_spelling_an_id():

@@ -1,5 +1,6 @@
 """The one order that votes are kept in, and which of a user's repeated votes count."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -20,8 +21,15 @@ def gathered(values: NDArray[Any], rows: Ints, out: NDArray[Any] | None = None) 
     def take(span: slice) -> None:
         np.take(values, rows[span], out=taken[span], mode="wrap")
 
-    list(in_threads(take, spans(len(rows), 1 << 18)))
+    _in_spans(take, len(rows))
     return taken
+
+
+def _in_spans(task: Callable[[slice], None], length: int) -> None:
+    """On all cores, in spans that stay in a core's cache."""
+    cuts = spans(length, 1 << 16)
+    groups = [cuts[k : k + 32] for k in range(0, len(cuts), 32)]
+    list(in_threads(lambda group: list(map(task, group)), groups))
 
 
 def settled(votes: Votes, *, keep_repeats: bool = False) -> Votes:
@@ -31,17 +39,25 @@ def settled(votes: Votes, *, keep_repeats: bool = False) -> Votes:
 
 def sort_order(votes: Votes) -> Ints:
     """Sort by user and item, then sort only the rows that still tie by each further column."""
-    if votes.user is None:
-        key = votes.item.astype(np.int64)
-    else:
-        key = np.add(votes.user, 1, dtype=np.int64)
-        key *= int(votes.item.max(initial=0)) + 1
-        key += votes.item
+    user = np.broadcast_to(np.int32(-1), len(votes)) if votes.user is None else votes.user
+    user_bits = (int(user.max(initial=0)) + 1).bit_length()
+    item_bits = int(votes.item.max(initial=0)).bit_length()
+    # Where the key has no room for all of an item's bits, the rest are left to the ties.
+    kept_bits = max(0, min(item_bits, 63 - user_bits - len(votes).bit_length()))
+    key = np.empty(len(votes), np.int64)
+
+    def fill(span: slice) -> None:
+        part = np.add(user[span], 1, out=key[span])
+        part <<= kept_bits
+        part |= votes.item[span] >> item_bits - kept_bits
+
+    _in_spans(fill, len(votes))
     order, key = sorted_with_order(key)
     rows = np.flatnonzero(_tied(key))
     key = key[rows]
     columns = votes.columns()
-    for values in (columns[name] for name in _AFTER_USER_AND_ITEM if name in columns):
+    further = ("item",) * (kept_bits < item_bits) + _AFTER_USER_AND_ITEM
+    for values in (columns[name] for name in further if name in columns):
         if not len(rows):
             break
         ranks = _ranks(values[order[rows]])
@@ -64,12 +80,19 @@ def sorted_with_order(key: Ints) -> tuple[Ints, Ints]:
         order = gathered(by_low, by_high)
         return order, gathered(key, order)
     # Sorting keys with the row number in their low bits is five times as fast as argsort.
-    order = np.arange(len(key), dtype=np.int32)
-    key <<= row_bits
-    key |= order
+    order = np.empty(len(key), np.int32)
+
+    def pack(span: slice) -> None:
+        key[span] <<= row_bits
+        key[span] |= np.arange(span.start, span.stop)
+
+    def unpack(span: slice) -> None:
+        order[span] = key[span] & (1 << row_bits) - 1
+        key[span] >>= row_bits
+
+    _in_spans(pack, len(key))
     key.sort()
-    np.bitwise_and(key, (1 << row_bits) - 1, out=order, casting="unsafe")
-    key >>= row_bits
+    _in_spans(unpack, len(key))
     return order, key
 
 
