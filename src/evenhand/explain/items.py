@@ -155,8 +155,9 @@ class _Item:
         if self.terms & {"spread", "noise"}:
             rule = "Steady, discerning raters count for more, and stray votes for less."
         else:
-            rule = "Votes are read one by one, and those near the end of the scale or far from"
-            rule += " the rest say more or less than their face value."
+            rule = (
+                "A vote far from the rest, or at an end of the scale, is not taken at face value."
+            )
         return f"{rule} Here that favours a {side} score."
 
     def herding(self, change: float) -> str:

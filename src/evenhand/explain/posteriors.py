@@ -55,7 +55,8 @@ class Posteriors:
         place = np.atleast_2d(deviate)
         line = np.searchsorted(DEVIATES[1:-1], place)
         low, high = self._ends(line)
-        return low + (high - low) * (place - DEVIATES[line]) / np.diff(DEVIATES)[line]
+        along: Floats = (place - DEVIATES[line]) / np.diff(DEVIATES)[line]
+        return low + (high - low) * along
 
     def above(self, score: Floats) -> Floats:
         """The chance of a score above each of these."""

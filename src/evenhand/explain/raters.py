@@ -56,7 +56,10 @@ def explain_rater(fitted: Fitted, code: int, aspect: str | None, most_votes: int
         f" where the crowd gives {say.number(crowd)}."
     )
     if not believed:
-        headline = f"A distrusted rater, with {many(rater['votes'], 'vote')}."
+        headline = (
+            f"A distrusted rater, with {many(rater['votes'], 'vote')}. They are taken to vote"
+            " much as a stranger would."
+        )
     votes = (
         Vote(log.item_ids[item], user, vote, effect, f"{say.vote(vote)} on {item_name(log, item)}")
         for item, vote, effect in votes_by(fitted, code)

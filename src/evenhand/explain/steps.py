@@ -17,7 +17,7 @@ from evenhand.model.crowd import Curve
 from evenhand.model.fitting import Fitted
 from evenhand.model.forecast import forecast
 from evenhand.model.herding.sway import unswayed
-from evenhand.model.items import BLOCK_ITEMS, Items
+from evenhand.model.items import BLOCK_ITEMS, Items, Mixture
 from evenhand.model.shape import Shape, mixture_moments, weigh_bumps
 from evenhand.model.shards import Shard
 from evenhand.model.solver import Model
@@ -39,13 +39,8 @@ class Tally(NamedTuple):
 
     @classmethod
     def of(cls, shard: Shard, weight: Floats, value: Floats, n_items: int) -> Self:
-        item = shard.votes.item
-        return cls(np.bincount(item, weight, n_items), np.bincount(item, weight * value, n_items))
-
-    @property
-    def mean(self) -> Floats:
-        nothing = np.full(len(self.worth), np.nan)
-        return np.divide(self.total, self.worth, out=nothing, where=self.worth > 1e-9)
+        sums = (np.bincount(shard.votes.item, by, n_items) for by in (weight, weight * value))
+        return cls._make(sums)
 
 
 class Tallies(NamedTuple):
@@ -179,7 +174,7 @@ class _VotePrior:
         for some in spans(len(precision), BLOCK_ITEMS):
             ones = np.ones(some.stop - some.start, np.float32)
             evidence = precision[some].astype(np.float32), residual[some].astype(np.float32)
-            mixture = np.empty((3, self.bumps.shape[1], len(ones)), np.float32)
+            mixture = Mixture(*np.empty((3, self.bumps.shape[1], len(ones)), np.float32))
             moments = np.empty((3, len(ones)), np.float32)
             weigh_bumps(*evidence, ones, 0 * ones, self.bumps, *mixture)
             mixture_moments(*mixture, moments)

@@ -26,7 +26,8 @@ def findings(view: View) -> list[Finding]:
 
 
 def _name(text: str) -> str:
-    return clipped(text, 70)
+    """A bare number would not read as a name."""
+    return clipped(f"No. {text}" if text.isdecimal() else text, 70)
 
 
 def _leader(view: View) -> Iterator[Finding]:
@@ -102,8 +103,8 @@ def _distrust(view: View) -> Iterator[Finding]:
             f"They cast {share:.1%} of the votes, which now count for little. Reasons: {reasons}.",
             "flags",
         )
-    elif "trust" in view.terms:
-        yield Finding("No rater looks fake.", "Every rater keeps most of their say.", "flags")
+    elif view.raters_judged:
+        yield Finding("No rater looks fake.", "Every rater keeps most of their say.", "raters")
 
 
 def _rings(view: View) -> Iterator[Finding]:
@@ -115,7 +116,7 @@ def _rings(view: View) -> Iterator[Finding]:
     )
     hit = ring["items"].row(0, named=True)
     rest = (
-        f"One of them, {_name(hit['name'])}, has a plain mean of {view.say.number(hit['mean'])}"
+        f"One of the items, {_name(hit['name'])}, has a plain mean of {view.say.number(hit['mean'])}"
         f" and a score of {view.say.number(hit['score'])}."
     )
     if len(view.rings) == 1:
@@ -153,7 +154,7 @@ def _groups(view: View) -> Iterator[Finding]:
             kinds.append(kind)
             gap = view.say.number(best["shift"] - worst["shift"])
             high, low = _name(best["name"]), _name(worst["name"])
-            gaps.append(f"Items in {high} tend to score {gap} more than those in {low}.")
+            gaps.append(f"The {kind} {high} tends to score {gap} more than {low}.")
     if kinds:
         lead = f"{' and '.join(kinds).capitalize()} {'matter' if len(kinds) > 1 else 'matters'}."
         yield Finding(lead, " ".join(gaps), "groups")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import repeat
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -77,7 +78,7 @@ def listing(view: View, budget: int, name_raters: bool) -> Listing:
         if size + phrases.size > budget:
             break
         rows.append(row)
-    rows.sort(key=lambda row: row[0])
+    rows.sort(key=itemgetter(0))
     low, high = view.scale.low, view.scale.high
     data = {"digits": digits, "low": low, "high": high, "phrases": [*phrases.places], "rows": rows}
     return Listing(as_json(data), len(rows))

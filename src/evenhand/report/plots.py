@@ -135,7 +135,7 @@ def scores(view: View) -> Picture | None:
     axes, ends = blank(), [view.scale.low, view.scale.high]
     axes.plot(ends, ends, color=FAINT, lw=1.2)
     few = items["votes"] < 10
-    for some, colour, label in (few, WARM, "Under 10 votes"), (~few, ACCENT, "10 or more"):
+    for some, colour, label in (few, WARM, "Under 10 votes"), (~few, ACCENT, "10 votes or more"):
         _dots(axes, items.filter(some), "mean", "score", colour, label)
     legend(axes)
     return finished(axes, "Plain mean", "Score")
@@ -206,14 +206,15 @@ def _intervals(
 
 
 def _means(axes: Axes, mean: pl.Series) -> None:
-    look = {"mfc": PAPER, "mec": MUTED, "ms": 6, "mew": 1.3, "zorder": 2.5}
+    look: dict[str, Any] = {"mfc": PAPER, "mec": MUTED, "ms": 6, "mew": 1.3, "zorder": 2.5}
     axes.plot(mean.to_numpy(), np.arange(len(mean)), "o", label="Plain mean", **look)
 
 
 def _dots(axes: Axes, table: pl.DataFrame, x: str, y: str, colour: str, label: str) -> None:
     if len(table):
-        look = {"color": colour, "ms": 4, "mew": 0, "alpha": 0.6, "label": label}
-        axes.plot(table[x].to_numpy(), table[y].to_numpy(), "o", **look)
+        axes.plot(
+            *table.select(x, y).to_numpy().T, "o", color=colour, ms=4, mew=0, alpha=0.6, label=label
+        )
 
 
 def _sample(table: pl.DataFrame, *order: str) -> pl.DataFrame:

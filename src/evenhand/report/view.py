@@ -140,10 +140,18 @@ class View:
         return REASONS.get(key, key).capitalize()
 
     @cached_property
+    def trust(self) -> TrustFinding | None:
+        found = None if self.fitted is None else self.fitted.findings.get("trust")
+        return found if isinstance(found, TrustFinding) else None
+
+    @property
+    def raters_judged(self) -> bool:
+        return self.trust is not None and self.trust.judge is not None
+
+    @cached_property
     def rings(self) -> list[dict[str, Any]]:
         """The largest first, each with its `items` as a table, the most moved first."""
-        found = None if self.fitted is None else self.fitted.findings.get("trust")
-        rings = found.rings if isinstance(found, TrustFinding) else ()
+        rings = () if self.trust is None else self.trust.rings
         hit = self.items.filter(pl.col("code").is_in([c for ring in rings for c in ring.items]))
         hit = hit.sort(pl.col("move").abs(), descending=True, maintain_order=True)
         return [
