@@ -67,7 +67,7 @@ def herding(
     log = read_votes(votes, reading)
     if log.votes.time is None:
         raise EvenhandError(
-            "Looking for herding needs a time column, since row order is not time. A counter will do."
+            "Finding herding needs a time column, since row order is not time. A counter will do."
         )
     found = {}
     for aspect, part in zip(log.aspect_ids or ("",), log.by_aspect(), strict=True):
@@ -103,7 +103,7 @@ def _show(found: "Herding", log: "VoteLog") -> None:
     say_table(["Evidence that", "log-likelihood ratio"], rows, digits=1)
     say(
         f"A ratio of 5 is convincing. Late votes have {found.narrowing:.2f} times the variance of"
-        f" the first, and neighbouring votes a correlation of {found.echo:.2f}."
+        f" the first.\nNeighbouring votes have a correlation of {found.echo:z.2f}."
     )
     say()
     if found.schedule != "none":

@@ -20,7 +20,7 @@ from evenhand.model.special import HALF, ONE, ZERO
 _FANS = 8.0  # the votes in which half of the second clock runs down
 # Standard deviations of the walk, in those of a vote: over a typical life, and over the fans.
 _WALKS = np.array([0, 0.05, 0.1, 0.17, 0.28, 0.45, 0.7, 1.2]), np.array([0, 0.25, 0.5, 1.0])
-_CONVINCING = 6.0  # a gain
+DRIFTS = 6.0  # the gain that convinces
 
 
 class _Series(NamedTuple):
@@ -48,7 +48,7 @@ class Drift:
         products = series.total(_products)
         trend = np.linalg.solve(products[:, :2] + np.eye(2), products[:, 2])
         gain = float(trend @ products[:, 2] / 2)
-        if gain < _CONVINCING:
+        if gain < DRIFTS:
             trend, gain = np.zeros(2), 0.0
         walks = np.array(np.meshgrid(*_WALKS)).reshape(2, -1)
         gains = series.total(_walk_gains, trend, walks)
@@ -57,7 +57,7 @@ class Drift:
 
     @property
     def found(self) -> bool:
-        return self.gain >= _CONVINCING
+        return self.gain >= DRIFTS
 
     def latest(self, n_items: int) -> Floats:
         """By item: its last level less its mean level, in standard errors of that mean."""

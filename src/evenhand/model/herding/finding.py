@@ -83,12 +83,17 @@ class Herding(Finding):
         if self.verdict == STATED:
             return f"Herding: scores are corrected for the stated schedule, {self.schedule}."
         if self.verdict == NONE_FOUND:
-            return "Herding: none found" + (", though drift can hide it." if self.drifts else ".")
+            return "Herding: none found."
+        if self.verdict == CAUSE_OPEN and self.widening == 1:
+            return (
+                "Herding: the order of votes matters, but the cause is open. It looks like drift:"
+                " no herding curve that fits it would change the scores or their intervals."
+            )
         if self.verdict == CAUSE_OPEN:
             return (
                 "Herding: the order of votes matters, but the cause is open. Scores are not"
-                f" corrected; a typical interval is {self.widening - 1:.0%} wider, to cover both"
-                " herding and changing quality."
+                f" corrected for it; a typical interval is {self.widening - 1:.0%} wider, to cover"
+                " both herding and changing quality."
             )
         assert self.grounds is not None
         return (

@@ -99,7 +99,7 @@ def _gains(
         # What the prior and the later cells say of the truth: a precision, and it times the mean.
         for g in range(curves):
             herded = variance * (work[b - a - 1, 0, g] - ONE / total[b - 1])
-            work[end, 0, g] = scale[k] / max(spread - herded, _LEAST_SPREAD * spread)
+            work[end, 0, g] = variance / max(spread - herded, _LEAST_SPREAD * spread)
             work[end, 1, g] = work[end, 2, g] = work[end, 3, g] = ZERO
         for j in range(b - a - 1, 0, -1):
             c = a + j

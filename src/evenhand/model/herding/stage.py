@@ -22,7 +22,7 @@ from evenhand.model.stages import Context, Survey
 from evenhand.model.timeline import Columns, Timeline, from_shards
 
 _NOTICEABLE = 1.03  # an explanation that widens a typical interval by less is as good as none
-_CURVE_POINTS = 24
+_CURVE_POINTS = 20
 _LEAST_PRECISION = 0.1
 _NONE = Schedule()
 
@@ -72,7 +72,9 @@ def _searched(
         name, doubt = finding.CAUSE_OPEN, _doubt_about_the_cause(model, votes, verdict, drift)
     widening = float(np.average(np.sqrt(1 + doubt / model.items.doubt), weights=model.census.votes))
     if name == finding.CAUSE_OPEN and widening < _NOTICEABLE:
-        name, schedule, doubt, widening = finding.NONE_FOUND, _NONE, doubt[:0], 1.0
+        schedule, doubt, widening = _NONE, doubt[:0], 1.0
+        if not verdict.unexplained:
+            name = finding.NONE_FOUND
 
     position = _positions(votes.timeline)
     own, (low, high) = schedule.at(position), search.band(position, confidence)

@@ -9,7 +9,8 @@ from evenhand.arrays import Floats, Ints
 from evenhand.bandwagon.schedules import NAMED
 from evenhand.model.herding import contrasts, copying
 from evenhand.model.herding.cells import Cells, Echo
-from evenhand.model.herding.curves import Search
+from evenhand.model.herding.curves import CLINGING_BOX, Search
+from evenhand.model.herding.drift import DRIFTS
 from evenhand.model.herding.order import order_gains
 from evenhand.model.herding.scatter import Scatter
 from evenhand.model.parts import Parts
@@ -19,8 +20,8 @@ from evenhand.model.timeline import Timeline
 
 CONVINCING = 5.0  # chance gives a test this gain in fewer than one log of 200
 # Curves that make votes cling are the hardest to see and do the most harm unseen, so less
-# evidence widens the intervals. Chance gives this much in about one log of 50.
-_SUSPICIOUS = 2.5
+# evidence widens the intervals. Chance gives this much in about one log of 40.
+_SUSPICIOUS = 2.7
 _WORTH_A_LOOK = 1.0
 _TOO_INFLATED = 3.0  # beyond it the levels tell no more than the means
 _REFUTED = 15.0
@@ -45,6 +46,13 @@ class Verdict:
     grounds: str | None  # on which herding is established
     suspected: bool  # whether some curve explains the order of the votes
 
+    @property
+    def unexplained(self) -> bool:
+        """Whether order matters, in a log that holds no experiment to tell why."""
+        if {"worlds", "shown"} & set(self.evidence):
+            return False
+        return self.evidence["drift"] >= DRIFTS or self.evidence["echo"] >= CONVINCING
+
 
 def weigh(model: Model, votes: Ordered, has_worlds: bool, drift: float) -> Verdict:
     """`drift` is the gain of the best drift."""
@@ -61,19 +69,22 @@ def weigh(model: Model, votes: Ordered, has_worlds: bool, drift: float) -> Verdi
     if settled is None:
         if search.gain > _WORTH_A_LOOK:
             search = search.closer(means, 3 if search.gain > drift else 1)
-        copied = None if narrowed else _copying(model, votes, means, search)
-        if copied is not None and (copied.gain > search.gain or search.gain < CONVINCING):
-            search = copied
+        if not narrowed and _may_be_clinging(means, search):
+            sharpest = _by_level(model, votes, means) or means
+            close = Search.of(sharpest, CLINGING_BOX)
+            close = close.closer(sharpest, 3 if close.gain > _SUSPICIOUS else 0)
+            if close.gain > max(search.gain, _SUSPICIOUS):
+                search = close
 
     order = max(search.gain, 0.0)
     clinging = min(max(search.clinging, 0.0), order)
     evidence |= {"order": order, "clinging": clinging, "drift": drift, "echo": votes.echo.gain}
     if settled is not None:
         return Verdict(evidence, experiments[settled][1], settled, True)
-    grounds = None
+    clings, grounds = clinging > min(order / 2, CONVINCING), None
     if order > max(drift, CONVINCING):
-        grounds = "clinging" if clinging >= CONVINCING else "narrowing" if narrowed else None
-    return Verdict(evidence, search, grounds, order >= CONVINCING or clinging >= _SUSPICIOUS)
+        grounds = "clinging" if clings else "narrowing" if narrowed else None
+    return Verdict(evidence, search, grounds, order > (_SUSPICIOUS if clings else CONVINCING))
 
 
 @dataclass(frozen=True)
@@ -95,21 +106,22 @@ class _Gains:
         return found
 
 
-def _copying(model: Model, votes: Ordered, means: _Gains, search: Search) -> Search | None:
-    """The search level by level, where the means leave open that votes cling."""
-    if np.count_nonzero(model.census.levels) <= 2 or search.gain - search.clinging > CONVINCING:
-        return None
+def _may_be_clinging(means: _Gains, search: Search) -> bool:
+    """Most large logs refute it at once, which spares them a closer look."""
+    if not means.may_cling or search.gain - search.clinging > CONVINCING:
+        return False
     strong = NAMED["strong"]
-    if means(np.array([strong.floor]), np.array([strong.decay]))[0, 0] < -_REFUTED:
+    return bool(means(np.array([strong.floor]), np.array([strong.decay]))[0, 0] > -_REFUTED)
+
+
+def _by_level(model: Model, votes: Ordered, means: _Gains) -> _Gains | None:
+    if np.count_nonzero(model.census.levels) <= 2:
         return None
     inflation = copying.overdispersion(model, votes.timeline)
-    logs = (
-        copying.split_logs(model, votes.timeline, votes.blind) if inflation < _TOO_INFLATED else []
-    )
-    if not logs:
+    if inflation > _TOO_INFLATED:
         return None
-    copies = replace(means, logs=logs, inflation=inflation)
-    return Search.of(copies).closer(copies, 3)
+    logs = copying.split_logs(model, votes.timeline, votes.blind)
+    return replace(means, logs=logs, inflation=inflation) if logs else None
 
 
 def _experiments(
