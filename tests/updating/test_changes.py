@@ -221,6 +221,8 @@ def test_the_command(run, site, tmp_path):
     assert pl.read_csv(scores)["votes"].sum() == len(evenhand.load(model).log.votes) == 799
     assert "applied before" in run("update", model, today).out
 
+    assert run("update", model, "--exclude", site.votes["user"][9], "-o", scores).status == 0
+
     before, user = model.read_bytes(), site.votes["user"][5]
     ran = run("update", model, "--erase", user, "--save", tmp_path / "other", "--json")
     assert json.loads(ran.out)["update"]["erased"] == 1

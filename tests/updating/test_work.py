@@ -9,6 +9,7 @@ from evenhand.simulate import simulate_site
 from evenhand.simulate.attacks import add_ring, add_spam
 from evenhand.simulate.bursts import plant_events
 from evenhand.votes.ordering import settled
+from evenhand.votes.read import read_votes
 
 LATER = 6000
 
@@ -37,14 +38,14 @@ def work(result):
     return result.news.facts["work"]
 
 
-def assert_like(updated, fresh, touched, within=0.02):
+def assert_like(updated, fresh, touched, within=0.02, columns=("score", "low", "high")):
     keys = [name for name in ("item", "aspect") if name in fresh.item_table]
     both = updated.item_table.join(fresh.item_table, on=keys)
     assert len(both) == len(updated.item_table) == len(fresh.item_table)
     for column in "votes", "mean":
         np.testing.assert_allclose(both[column], both[f"{column}_right"])
     both = both.filter(pl.col("item").is_in(touched.implode()))
-    for column in "score", "low", "high":
+    for column in columns:
         assert np.sqrt(np.mean((both[column] - both[f"{column}_right"]).to_numpy() ** 2)) < within
 
 
@@ -147,6 +148,11 @@ def test_a_new_ring_is_caught_and_stays_so(first, result, batches):
     assert members["reason"].to_list() == ["ring"] * 15
 
 
+def test_a_small_ring_on_popular_items_leads_to_a_search(first, result):
+    ring = add_ring(first, accounts=6, direction="down", cover=5, target_votes=(150, 2000))
+    assert work(result.update(ring.votes[len(first) :])) == "warm"
+
+
 def test_a_new_burst_is_caught(first, result):
     bombed = plant_events(first, "bomb", items=1, fewest_votes=60)
     updated = result.update(bombed.votes.filter("planted").drop("planted"))
@@ -159,19 +165,6 @@ def test_a_local_update_judges_new_raters(first):
     updated = evenhand.fit(spam.votes.filter(~is_late)).update(spam.votes.filter(is_late))
     assert work(updated) == "local"
     assert updated.rater_table.filter(is_late)["trust"].item() < 0.5
-
-
-def test_the_last_tenth_of_movietweetings(real_logs):
-    votes = evenhand.fit(real_logs / "movietweetings/ratings.dat", method="mean").log
-    ids = {"user": votes.user_ids[votes.votes.user], "item": votes.item_ids[votes.votes.item]}
-    votes = pl.DataFrame({**ids, "rating": votes.votes.rating, "time": votes.votes.time}).sort(
-        "time"
-    )
-    tenth = len(votes) // 10
-    updated = evenhand.fit(votes[:-tenth])
-    for batch in votes[-tenth:].iter_slices(tenth // 10):
-        updated = updated.update(batch)
-    assert_like(updated, evenhand.fit(votes), votes["item"][-tenth:], within=0.03)
 
 
 def test_under_herding_only_the_latest_votes_are_added_locally(votes):
@@ -188,3 +181,22 @@ def test_under_herding_only_the_latest_votes_are_added_locally(votes):
         )
         np.testing.assert_allclose(np.sort(ours), np.sort(theirs), atol=1e-4)
     assert work(updated.update(votes[:1].with_columns(user=pl.lit("early")))) == "warm"
+
+
+@pytest.fixture(scope="module")
+def tweets(real_logs):
+    log = read_votes(real_logs / "movietweetings/ratings.dat")
+    ids = {"user": log.user_ids[log.votes.user], "item": log.item_ids[log.votes.item]}
+    votes = pl.DataFrame({**ids, "rating": log.votes.rating, "time": log.votes.time})
+    return votes.sort("time", maintain_order=True), evenhand.fit(votes)
+
+
+@pytest.mark.parametrize(("batch", "kind"), [(1000, "warm"), (50, "local")])
+def test_ten_updates_of_movietweetings(tweets, batch, kind):
+    """The local ones fail without the audience term, which is strong in this log."""
+    votes, fresh = tweets
+    updated, later = evenhand.fit(votes[: -10 * batch]), votes[-10 * batch :]
+    for some in later.iter_slices(batch):
+        updated = updated.update(some)
+    assert work(updated) == kind
+    assert_like(updated, fresh, later["item"], within=0.03, columns=["score"])

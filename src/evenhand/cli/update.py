@@ -48,11 +48,12 @@ def update(
         Write the updated model here, and leave the old one as it is.
     """
     from evenhand import store, updating
+    from evenhand.stated_trust import file_in
 
     if not (votes or retract or erase or refit or trust or exclude or reading.items):
         raise EvenhandError("Give new votes, or --retract, --erase or --refit.")
     target = model if save is None else save
-    inputs = [votes, retract, reading.items, trust, exclude]
+    inputs = [votes, retract, reading.items, trust, file_in(exclude)]
     outputs.check([*inputs, model])
     outputs.check(inputs, also=target)
     given = {

@@ -25,6 +25,7 @@ class Backlog:
     latest: float  # the time of the log's last vote, where herding makes that matter
     company: Floats  # the sums behind the audience term, kept up to date
     votes: Floats  # added or taken away
+    unlikely: Floats  # new votes that their forecasts all but ruled out
     pull: Floats  # the sum of the new votes' slopes in quality
     information: Floats  # and of their curvatures
 
