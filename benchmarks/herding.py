@@ -64,7 +64,7 @@ CASES = {
                 STARS, herding=schedule, follow=follow, stated=stated
             )
             for schedule, stated in (("strong", True), ("strong", False), ("weak", False))
-            for follow in ("copy", "round", "blend")
+            for follow in ("copy", "round", "nearest", "blend")
         },
         "none": _case(STARS),
         "none, polarising items": _case(STARS, polarising=0.3),

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 _EVIDENCE = {
     "worlds": "voters follow their own world's average",
     "shown": "votes follow leaps of the average shown",
+    "rounding": "votes are drawn to the rounded average",
     "order": "the best herding curve explains the order",
     "clinging": "the part of that which drift cannot mimic",
     "drift": "drift and early fans explain the order",

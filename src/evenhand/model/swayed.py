@@ -6,6 +6,8 @@ For thumbs that is the whole distribution, and the score below is exact. On more
 copy an earlier vote, round the average or blend with it, so only two moments are used.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from evenhand.arrays import Floats
@@ -27,8 +29,8 @@ def surprise(
     own = shard.own[rows]
     pure = own**_PURITY
     found, sums = expected.link.surprise(shard.level[rows], feeling, shard.weight[rows] * pure)
-    residual, slope, least, spare = predicted(shard, rows, feeling, expected)
-    gain = slope / (least + spare * own ** np.float32(shard.conformity))
+    residual, slope, *parts = predicted(shard, rows, feeling, expected)
+    gain = slope / variance(parts, own, shard.conformity)
     np.copyto(found.slope, gain * residual, where=own < 1)
     np.copyto(found.curvature, gain * slope, where=own < 1)
     found.stretch[:] *= pure
@@ -36,13 +38,20 @@ def surprise(
     return found, sums
 
 
+def variance(parts: Sequence[Floats], own: Floats, conformity: float) -> Floats:
+    """Of swayed votes. `conformity` is 0 if voters copy, 1 if they round and 2 if they blend."""
+    forced, split, spare = parts
+    return forced + split * min(2 - conformity, 1) + spare * own ** np.float32(conformity)  # type: ignore[no-any-return]
+
+
 def predicted(shard: Shard, rows: slice, feeling: Feeling, expected: ExpectedVotes) -> Floats:
-    """(4, votes): each vote less its expected value, the slope of that value in the feeling, and
-    two parts of the variance: the one that whole levels force, and the rest of an own vote's."""
+    """(5, votes): each vote less its expected value, the slope of that value in the feeling, and
+    three parts of the variance: what whole levels force, what comes of some voters following and
+    others not, and the rest of an own vote's."""
     assert shard.own is not None
     assert shard.shown is not None
     own, shown, rating = shard.own[rows], shard.shown[rows], shard.votes.rating[rows]
-    found = np.empty((4, len(own)), np.float32)
+    found = np.empty((5, len(own)), np.float32)
     _predict(expected.table, expected.values.astype(float), rating, own, shown, *feeling, found)
     return found
 
@@ -80,6 +89,6 @@ def _predict(
         forced = _rounding(levels, vote)
         found[0, v] = rating[v] - kept * vote - (1 - kept) * seen
         found[1, v] = kept * (high - low) / (2 * step)
-        found[2, v] = floor + kept * forced
-        found[2, v] += (1 - kept) * (_rounding(levels, seen) + kept * (vote - seen) ** 2)
-        found[3, v] = max((low_square + high_square) / 2 - vote * vote - forced, 0.0)
+        found[2, v] = floor + kept * forced + (1 - kept) * _rounding(levels, seen)
+        found[3, v] = kept * (1 - kept) * (vote - seen) ** 2
+        found[4, v] = max((low_square + high_square) / 2 - vote * vote - forced, 0.0)

@@ -8,6 +8,7 @@ import numpy as np
 from evenhand.arrays import Floats
 from evenhand.bandwagon.schedules import parse_schedule
 from evenhand.model.crowd import Curve
+from evenhand.model.herding.rounding import nearest
 from evenhand.model.herding.sway import own_and_shown
 from evenhand.model.scores import Adjustment
 from evenhand.model.solver import Model
@@ -21,6 +22,7 @@ _GROUNDS = {
     "worlds": "voters in separate worlds followed their own world's average",
     "shown": "votes followed the average shown where it leapt",
     "clinging": "votes keep closer to the running average than drift or chance could make them",
+    "rounding": "votes close in on the level nearest to the running average",
     "narrowing": "votes close in on the running average, and scatter less as they do",
 }
 
@@ -32,7 +34,7 @@ def _nothing() -> Floats:
 @dataclass(frozen=True)
 class Herding(Finding):
     verdict: str
-    grounds: str | None = None  # where established: worlds, shown, clinging or narrowing
+    grounds: str | None = None  # where established: a key of `_GROUNDS`
     # Log-likelihood ratios against votes whose order is irrelevant; `verdict.py` names them.
     evidence: dict[str, float] = field(default_factory=dict)
     echo: float = 0.0  # the correlation of neighbouring votes, apart from slow drift
@@ -40,6 +42,7 @@ class Herding(Finding):
     # The curve that was applied; under an open cause, the one that would explain the votes.
     schedule: str = "none"
     conformity: float = 0.0  # `Shard.conformity`
+    rounds: bool = False  # whether followers give the level nearest to the average
     # λ at some positions, with the range that the votes leave open at `confidence`.
     confidence: float = 0.95
     position: Floats = field(default_factory=_nothing)
@@ -62,6 +65,7 @@ class Herding(Finding):
 
     def sway(self, scale: Scale, before: Floats, shown: Floats) -> tuple[Floats, Floats]:
         """`own` and `shown` for new votes, from the votes before each and the average it saw."""
+        shown = nearest(shown, scale) if self.rounds else shown
         return own_and_shown(parse_schedule(self.schedule), scale, before, shown)
 
     def terms(self) -> tuple[str, ...]:

@@ -11,6 +11,7 @@ from evenhand.model.parts import Parts
 
 _BORROWED_VOTES = 20.0  # of the whole log's variance, in each run's own
 _TELLING_VOTES = 5.0  # a run with these counts half in the spread of items
+_NARROWED, _WIDENED = 0.75, 1.15
 _MANY_CELLS = 50
 _BENDS = (0.04, 0.08, 0.16, 0.32, 0.64)  # how far the profile's logarithm may stray
 _SMOOTHNESS = 5.0  # in bands
@@ -58,8 +59,16 @@ class Scatter:
         return cells.runs.spread(self.scales(cells)) * self.profile[cells.band]  # type: ignore[no-any-return]
 
     @property
+    def narrowed(self) -> bool:
+        return self.narrowing < _NARROWED
+
+    @property
+    def widened(self) -> bool:
+        return self.narrowing > _WIDENED
+
+    @property
     def narrowing(self) -> float:
-        """The variance of the later half of the votes, over that of the first votes."""
+        """The variance of late votes over that of the first."""
         if not self.votes.any():
             return 1.0
         reached = np.cumsum(self.votes) / self.votes.sum()

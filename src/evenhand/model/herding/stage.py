@@ -12,6 +12,7 @@ from evenhand.model.herding.cells import cells_of
 from evenhand.model.herding.doubt import doubt_among, doubt_from_echo
 from evenhand.model.herding.drift import Drift
 from evenhand.model.herding.finding import Herding
+from evenhand.model.herding.rounding import Rounding, with_nearest_shown
 from evenhand.model.herding.scatter import Scatter
 from evenhand.model.herding.sway import swayed_by, unswayed
 from evenhand.model.herding.verdict import CONVINCING, Ordered, Verdict, weigh
@@ -36,6 +37,12 @@ def screen(model: Model, survey: Survey) -> tuple[Model, Herding | None]:
     timeline = _with_current_weights(model, survey)
     cells, echo = timeline.advance(cells_of, blind)
     scatter = Scatter.of(cells)
+    rounding = None
+    if scatter is not None and (applies or searches):
+        rounding = Rounding.of(timeline, blind, model.scale, scatter)
+    if rounding is not None:
+        timeline = timeline.map(with_nearest_shown, model.scale)
+        cells, _ = timeline.advance(cells_of, blind)
     model, found = unswayed(model), Herding(finding.NONE_FOUND if searches else finding.BLIND)
     if stated is not None and applies:
         model, conformity = swayed_by(model, timeline, stated, blind)
@@ -48,14 +55,14 @@ def screen(model: Model, survey: Survey) -> tuple[Model, Herding | None]:
 
     drift = Drift.of(cells, scatter, stated or _NONE)
     if searches:
-        votes = Ordered(timeline, blind, cells, echo, scatter)
+        votes = Ordered(timeline, blind, cells, echo, scatter, rounding)
         model, found = _searched(model, votes, drift, survey.context)
         if found.corrects:
             drift = Drift.of(cells, scatter, parse_schedule(found.schedule))
     if "drift" in model.wanted and drift.found:
         error = 1 / np.sqrt(np.maximum(model.items.evidence.precision, _LEAST_PRECISION))
         found = replace(found, moved=drift.latest(len(error)) * error)
-    return model, found
+    return model, replace(found, rounds=rounding is not None)
 
 
 def _searched(

@@ -15,7 +15,7 @@ from evenhand.model.sweep import Broadcast, cavities
 from evenhand.model.timeline import Columns, Timeline, to_shards
 from evenhand.votes.table import Scale
 
-_CONFORMITIES = np.linspace(0, 2, 5)  # 0 if voters copy, 1 if they round, up to 2 if they blend
+_CONFORMITIES = np.linspace(0, 2, 5)
 _SETTLING_SWEEPS = 4
 
 
@@ -91,9 +91,9 @@ def _information(shard: Shard, known: Broadcast) -> Floats:
     sums, traits = np.zeros((2, len(_CONFORMITIES))), np.empty_like(shard.traits)
     for who, rows in shard.blocks():
         feeling = cavities(shard, known, who, rows, traits[who])[0].feeling
-        residual, slope, least, spare = swayed.predicted(shard, rows, feeling, known.expected)
+        residual, slope, *parts = swayed.predicted(shard, rows, feeling, known.expected)
         own = shard.own[rows]
-        variance = least + spare * own ** _CONFORMITIES[:, None].astype(np.float32)
+        variance = np.array([swayed.variance(parts, own, k) for k in _CONFORMITIES.tolist()])
         claimed = shard.weight[rows] * (own < 1) * slope**2 / variance
         sums += np.sum([claimed * residual**2 / variance, claimed], axis=2, dtype=np.float64)
     return sums

@@ -12,6 +12,7 @@ from evenhand.model.herding.cells import Cells, Echo
 from evenhand.model.herding.curves import CLINGING_BOX, Search
 from evenhand.model.herding.drift import DRIFTS
 from evenhand.model.herding.order import order_gains
+from evenhand.model.herding.rounding import Rounding
 from evenhand.model.herding.scatter import Scatter
 from evenhand.model.parts import Parts
 from evenhand.model.shards import Shard
@@ -25,8 +26,6 @@ _SUSPICIOUS = 2.7
 _WORTH_A_LOOK = 1.0
 _TOO_INFLATED = 3.0  # beyond it the levels tell no more than the means
 _REFUTED = 15.0
-# Late variance over early. Herding never widens it, and late outliers can pass for clinging.
-_NARROWED, _WIDENED = 0.75, 1.15
 
 
 class Ordered(NamedTuple):
@@ -37,6 +36,7 @@ class Ordered(NamedTuple):
     cells: Parts[Cells]
     echo: Echo
     scatter: Scatter
+    rounding: Rounding | None
 
 
 @dataclass(frozen=True)
@@ -56,15 +56,18 @@ class Verdict:
 
 def weigh(model: Model, votes: Ordered, has_worlds: bool, drift: float) -> Verdict:
     """`drift` is the gain of the best drift."""
+    if votes.rounding is not None and (search := votes.rounding.search()).gain > CONVINCING:
+        found = {"rounding": votes.rounding.gain, "drift": drift, "echo": votes.echo.gain}
+        return Verdict(found, search, "rounding", True)
     experiments = _experiments(model, votes, has_worlds)
     evidence = {name: max(search.gain, 0.0) for name, (_, search) in experiments.items()}
     settled = max(evidence, key=evidence.__getitem__, default=None)
     if settled is not None and evidence[settled] < CONVINCING:
         settled = None
 
-    narrowed = votes.scatter.narrowing < _NARROWED
+    narrowed = votes.scatter.narrowed
     limits = [] if settled else [(sums, evidence[name]) for name, (sums, _) in experiments.items()]
-    means = _Gains([(votes.cells, votes.scatter)], limits, votes.scatter.narrowing < _WIDENED)
+    means = _Gains([(votes.cells, votes.scatter)], limits, not votes.scatter.widened)
     search = Search.of(means)
     if settled is None:
         if search.gain > _WORTH_A_LOOK:
@@ -84,7 +87,8 @@ def weigh(model: Model, votes: Ordered, has_worlds: bool, drift: float) -> Verdi
     clings, grounds = clinging > min(order / 2, CONVINCING), None
     if order > max(drift, CONVINCING):
         grounds = "clinging" if clings else "narrowing" if narrowed else None
-    return Verdict(evidence, search, grounds, order > (_SUSPICIOUS if clings else CONVINCING))
+    enough = _WORTH_A_LOOK if narrowed else _SUSPICIOUS if clings else CONVINCING
+    return Verdict(evidence, search, grounds, order > enough)
 
 
 @dataclass(frozen=True)
@@ -93,7 +97,7 @@ class _Gains:
 
     logs: list[tuple[Parts[Cells], Scatter]]
     experiments: list[tuple[contrasts.Contrasts, float]]  # each with its best gain
-    may_cling: bool
+    may_cling: bool  # herding never widens the scatter, while late outliers can pass for clinging
     inflation: float = 1.0
 
     def __call__(self, floor: Floats, decay: Floats) -> Floats:
