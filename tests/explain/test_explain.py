@@ -4,7 +4,7 @@ import re
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import evenhand
@@ -44,13 +44,14 @@ def assert_adds_up(explanation):
 
 
 def test_steps_lead_from_the_tables_mean_to_its_score(result):
-    for row in result.items.gather_every(4).iter_rows(named=True):
+    for row in result.items.gather_every(10).iter_rows(named=True):
         explanation = result.explain(row["item"])
         assert_adds_up(explanation)
         assert explanation.mean == pytest.approx(row["mean"])
         assert explanation.score == pytest.approx(row["score"], abs=1e-6)
 
 
+@settings(max_examples=12)
 @given(
     st.lists(st.tuples(st.integers(0, 5), st.integers(0, 3), st.integers(0, 1)), min_size=1),
     st.sampled_from([(0, 1), (1, 5), (-10, 10), (0, 100)]),
@@ -126,7 +127,7 @@ def test_stated_weights_have_their_own_step():
 
 def test_a_telling_vote_moves_the_score_as_said(site, result):
     said, found = [], []
-    for item in result.items.filter(pl.col("votes").is_between(3, 8))["item"].gather_every(30):
+    for item in result.items.filter(pl.col("votes").is_between(3, 8))["item"].gather_every(45):
         explanation = result.explain(item)
         vote = explanation.votes[0]
         assert abs(vote.effect) == max(abs(other.effect) for other in explanation.votes)

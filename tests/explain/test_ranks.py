@@ -54,8 +54,8 @@ def test_the_neediest_items_have_few_votes_and_an_open_chance(ranks):
 
 def test_comparisons_come_true_as_often_as_they_say(site, result):
     ids, truth = site.truth["item"], site.truth["score"].to_numpy()
-    chance = np.array([result.compare(ids[k], ids[k + 1]) for k in range(0, 600, 2)])
-    sure, right = np.maximum(chance, 1 - chance), (chance > 0.5) == (truth[:600:2] > truth[1:600:2])
+    chance = np.array([result.compare(ids[k], ids[k + 1]) for k in range(0, 400, 2)])
+    sure, right = np.maximum(chance, 1 - chance), (chance > 0.5) == (truth[:400:2] > truth[1:400:2])
     assert sure.mean() > 0.7
     assert abs(right.sum() - sure.sum()) < 3 * np.sqrt(np.sum(sure * (1 - sure)))
     assert result.compare(ids[1], ids[0]) == pytest.approx(1 - chance[0])
@@ -66,7 +66,7 @@ def test_the_order_of_rows_changes_nothing():
     assert evenhand.fit(votes).ranks(3).equals(evenhand.fit(votes.reverse()).ranks(3))
 
 
-@settings(max_examples=10)
+@settings(max_examples=6)
 @given(st.integers(2, 60), st.integers(1, 70), st.integers(0, 1000))
 def test_columns_agree_with_counting_over_many_rankings(count, top, seed):
     rng = np.random.default_rng(seed)

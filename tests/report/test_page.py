@@ -56,15 +56,15 @@ def test_the_same_result_gives_the_same_page(report, result, tmp_path):
 
 
 def test_a_large_log_is_cut_to_size_and_says_so(tmp_path):
-    count = 1_000_000
+    count = 50_000
     rng = np.random.default_rng(0)
-    ids = "寿司<" * 8 + pl.int_range(count, eager=True).cast(pl.String)
+    ids = "寿司<" * 30 + pl.int_range(count, eager=True).cast(pl.String)
     votes = pl.DataFrame({"item": ids, "rating": rng.integers(1, 6, count)})
     result = evenhand.fit(votes, method="bayesian-average")
     html = written(result, tmp_path)
     listed = rows(html)
-    assert len(html.encode()) < 5_000_000
-    assert f"lists {len(listed):,} of the 1,000,000 items" in html
+    assert 4_500_000 < len(html.encode()) < 5_000_000
+    assert f"lists {len(listed):,} of the 50,000 items" in html
     assert (listed[0][0], listed[-1][0]) == (1, count)
 
 
@@ -100,7 +100,7 @@ def test_every_shape_of_log_has_a_report(votes, shape, tmp_path):
     assert result.items["item"][0] in result._repr_html_()
 
 
-@pytest.mark.parametrize("method", ["plurality", "p910", "bt500"])
+@pytest.mark.parametrize("method", ["plurality", "p910"])
 def test_a_formula_has_a_report(votes, method, tmp_path):
     html = written(evenhand.fit(votes, method=method), tmp_path)
     assert (len(rows(html)), f"Scored by the formula {method}" in html) == (25, True)

@@ -82,7 +82,7 @@ class _Item:
 
     def _notes(self) -> tuple[str, ...]:
         found = self.fitted.findings.get("herding")
-        if isinstance(found, Herding) and found.verdict == CAUSE_OPEN:
+        if isinstance(found, Herding) and found.verdict == CAUSE_OPEN and found.widening > 1:
             return (
                 "In this log the order of votes matters, through herding or through real change."
                 " The score is not corrected for that, and the interval allows for both.",

@@ -116,8 +116,8 @@ def _rings(view: View) -> Iterator[Finding]:
     )
     hit = ring["items"].row(0, named=True)
     rest = (
-        f"One of the items, {_name(hit['name'])}, has a plain mean of {view.say.number(hit['mean'])}"
-        f" and a score of {view.say.number(hit['score'])}."
+        f"One of the items, {_name(hit['name'])}, has a plain mean of"
+        f" {view.say.number(hit['mean'])} and a score of {view.say.number(hit['score'])}."
     )
     if len(view.rings) == 1:
         yield Finding(f"A ring of {what}.", rest, "flags")
@@ -183,6 +183,9 @@ def herding_verdict(view: View) -> Finding | None:
             " the voter’s own opinion, and the rest echoes the average shown. Scores count only"
             " the opinion."
         )
+    elif found.verdict == CAUSE_OPEN and found.widening == 1:
+        lead = "The order of votes matters, but it looks like drift."
+        rest = "No herding that fits these votes would change the scores or their intervals."
     elif found.verdict == CAUSE_OPEN:
         lead = "The order of votes matters, but the cause is open."
         rest = (
