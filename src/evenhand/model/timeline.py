@@ -41,8 +41,6 @@ class Timeline:
     weight: Floats  # as the model had it when the timeline was made
     before: Floats  # the votes standing when this one was cast, whatever their weight
     shown: Floats  # the average that the voter saw; NaN if none
-    slope: Floats  # of the vote's log probability in the item's quality, from its forecast
-    curvature: Floats  # minus the second derivative
     source: Ints  # where each row stands among the pieces that the shards dealt to this part
     pieces: Ints  # (shards + 1,) where each shard's piece starts
 
@@ -113,11 +111,13 @@ class _Piece:
 
 
 def _joined(pieces: list[_Piece]) -> Columns:
-    rows = [piece.rows.astype(np.intp) for piece in pieces]
-    return {
-        name: np.concatenate([p.columns[name].take(at) for p, at in zip(pieces, rows, strict=True)])
-        for name in pieces[0].columns
-    }
+    ends = np.cumsum([len(piece.rows) for piece in pieces])
+    joined = {name: np.empty(ends[-1], like.dtype) for name, like in pieces[0].columns.items()}
+    for piece, end in zip(pieces, ends, strict=True):
+        rows = piece.rows.astype(np.intp)
+        for name, values in piece.columns.items():  # by default, `take` would buffer its output
+            values.take(rows, out=joined[name][end - len(rows) : end], mode="clip")
+    return joined
 
 
 def _deal_columns(both: tuple[Shard, Columns], route: _Route) -> list[_Piece]:
@@ -132,13 +132,7 @@ def _deal_votes(
     columns = shard.votes.columns()
     for unused in "line", "position":
         columns.pop(unused, None)
-    columns |= {
-        "weight": shard.weight,
-        "lean": _lean(shard, forecast, raters, expected),
-        "slope": forecast.slope,
-        "curvature": forecast.curvature,
-        "spread": forecast.spread,
-    }
+    columns |= {"weight": shard.weight, "lean": _lean(shard, forecast, raters, expected)}
     return _deal_columns((shard, columns), route)
 
 
@@ -154,7 +148,7 @@ def _lean(shard: Shard, forecast: Forecast, raters: RaterPrior, expected: Expect
 
 def _timeline(pieces: list[_Piece]) -> Timeline:
     columns = _joined(pieces)
-    lean, slope, curvature, spread = map(columns.pop, ("lean", "slope", "curvature", "spread"))
+    lean = columns.pop("lean")
     votes = Votes(line=columns["item"], **columns)  # nothing here reads the lines
     past = history(votes)
     order = past.order.astype(np.intp)
@@ -169,8 +163,6 @@ def _timeline(pieces: list[_Piece]) -> Timeline:
         weight=columns["weight"].take(order),
         before=past.before[order],
         shown=past.shown[order],
-        slope=(slope * spread).take(order),
-        curvature=(curvature * spread * spread).take(order),
         source=past.order,
         pieces=np.cumsum([0, *(len(piece.rows) for piece in pieces)]),
     )
