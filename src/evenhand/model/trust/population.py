@@ -19,18 +19,19 @@ from evenhand.model.trust.notes import Reason
 REASONS = np.array(
     [Reason.NONE, *[Reason.RANDOM] * 3, Reason.CONSTANT, Reason.REVERSED_SCALE], np.uint8
 )
-HONEST, CONSTANT, REVERSED = 0, 4, 5
+HONEST, CONSTANT = 0, 4
 
 _BANDS = 8  # of activity, each twice the last: fake accounts tend to be alike in size
 _LEAST_SHARE = 0.001  # of each dishonest kind
+_LEAST_CONSTANT = 0.006  # divided among the levels
 _HONEST_RATERS = 10.0  # added to each band
 # A kind grows only if it explains its members this much better than honesty does.
 _BENEFIT_OF_DOUBT = 1.5
 _MISFIT = 0.1  # a share well below this may be honest oddity, and is marked down
-# Honest histograms are like the crowd's, loosely like it, anything at all, or harsh by so many
-# standard deviations.
-_HISTOGRAM_SHARES = np.array([0.78, 0.1, 0.05, 0.04, 0.03], np.float32)[:, None]
-_HARSHNESS = 0.9, 1.8
+# Honest histograms are like the crowd's, loosely like it, anything at all, or harsher by so many
+# standard deviations, or kinder.
+_HISTOGRAM_SHARES = np.array([0.75, 0.1, 0.05, 0.04, 0.04, 0.01, 0.01], np.float32)[:, None]
+_HARSHNESS = 0.9, -0.9, 1.7, -1.7
 _ODD_LOOSENESS = 4.0
 _STRAY = 0.02  # of a constant rater's votes
 _CONCENTRATIONS = 2.0 ** np.arange(0, 8.5, 0.5)
@@ -68,7 +69,9 @@ class Population:
         shares = found.shares**2 / (found.shares + _MISFIT)
         # A few raters cannot show that a kind is rare.
         least = np.maximum(0.2 / (len(band) + 20), _LEAST_SHARE)
-        return replace(found, shares=np.maximum(shares, least))
+        shares = np.maximum(shares, least)
+        shares[CONSTANT] = np.maximum(shares[CONSTANT], _LEAST_CONSTANT)
+        return replace(found, shares=shares)
 
     def kinds(self, habits: Habits) -> Floats:
         """(kinds, raters): the probability that each rater is of each kind."""

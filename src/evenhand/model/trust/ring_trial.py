@@ -20,6 +20,7 @@ _OBEDIENCE = 0.97  # the chance that a member's vote on a target is a hit
 _UNANIMOUS = 0.85
 _LEAST_EXCESS = 0.45  # of the members' share of hits, over what honest votes would give
 _LEAST_GAP = 0.9  # between members and others, in standard deviations of the log's votes
+_PRESUMPTION = 4.0  # of innocence, as log odds
 _RELIEF = 0.35  # of the charge for meeting, at most, that votes far apart can pay
 _MOST_HASTY = 4  # members whose timing counts: news brings honest crowds together too
 _CHANCE_MEETINGS = 4.0
@@ -169,7 +170,7 @@ def _standing_apart(block: _Block, shared_items: int, level_sd: float) -> float:
     charge = _log_choices(eligible, block.member.sum()) + _log_choices(
         shared_items, block.target.sum()
     )
-    return evidence - charge - float(np.log(block.totals.items))
+    return evidence - charge - float(np.log(block.totals.items)) - _PRESUMPTION
 
 
 def _meets_too_often(block: _Block, apart: float) -> bool:
