@@ -42,16 +42,16 @@ class Rounding:
 
     @classmethod
     def of(
-        cls, timeline: Parts[Timeline], blind: Ints, scale: Scale, scatter: Scatter
+        cls, timeline: Parts[Timeline], blind: Ints, scale: Scale, scatter: Scatter, drift: float
     ) -> Self | None:
-        """None unless votes plainly close in on the nearest level."""
+        """None unless votes close in on the nearest level, with more gain than `drift` has."""
         if len(scale.levels) == 2 or not scatter.narrowed:
             return None
         products, by_band = timeline.total(_sums, blind, scale, scatter.centre)
         doubt = np.linalg.inv(products[:2, :2] + np.eye(2))
         pull = (doubt @ products[:2, 2])[0]
         gain = pull**2 / (2 * doubt[0, 0] * scatter.variance)
-        if pull < _LEAST_PULL or gain < _LEAST_GAIN:
+        if pull < _LEAST_PULL or gain < max(_LEAST_GAIN, drift):
             return None
         votes, *sums = by_band[:, by_band[0] > 0]
         return cls(float(gain), votes, sums[0] / votes, sums[1] / votes)

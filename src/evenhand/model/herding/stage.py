@@ -37,9 +37,10 @@ def screen(model: Model, survey: Survey) -> tuple[Model, Herding | None]:
     timeline = _with_current_weights(model, survey)
     cells, echo = timeline.advance(cells_of, blind)
     scatter = Scatter.of(cells)
+    drift = None if scatter is None else Drift.of(cells, scatter, _NONE)
     rounding = None
-    if scatter is not None and (applies or searches):
-        rounding = Rounding.of(timeline, blind, model.scale, scatter)
+    if scatter is not None and drift is not None and (applies or searches):
+        rounding = Rounding.of(timeline, blind, model.scale, scatter, drift.gain)
     if rounding is not None:
         timeline = timeline.map(with_nearest_shown, model.scale)
         cells, _ = timeline.advance(cells_of, blind)
@@ -50,15 +51,14 @@ def screen(model: Model, survey: Survey) -> tuple[Model, Herding | None]:
         own = stated.at(position)
         found = Herding(finding.STATED, schedule=str(stated), conformity=conformity)
         found = replace(found, position=position, own=own, own_low=own, own_high=own)
-    if scatter is None:
+    if scatter is None or drift is None:
         return model, found
 
-    drift = Drift.of(cells, scatter, stated or _NONE)
     if searches:
         votes = Ordered(timeline, blind, cells, echo, scatter, rounding)
         model, found = _searched(model, votes, drift, survey.context)
-        if found.corrects:
-            drift = Drift.of(cells, scatter, parse_schedule(found.schedule))
+    if found.corrects:
+        drift = Drift.of(cells, scatter, parse_schedule(found.schedule))
     if "drift" in model.wanted and drift.found:
         error = 1 / np.sqrt(np.maximum(model.items.evidence.precision, _LEAST_PRECISION))
         found = replace(found, moved=drift.latest(len(error)) * error)
