@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 
 distributed = pytest.importorskip("distributed")
@@ -10,6 +12,7 @@ def client():
 
     with local_cluster(2) as cluster, distributed.Client(cluster, set_as_default=False) as client:
         yield client
+        gc.collect()  # results that opened a client of their own close it now
 
 
 @pytest.fixture

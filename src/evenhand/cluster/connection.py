@@ -117,7 +117,7 @@ def local_cluster(workers: int | None = None, memory: str = "auto") -> Iterator[
     """One process for each core, on loopback only, with no dashboard and no web pages."""
     progress.step("Starting workers")
     settings = {f"distributed.{role}.http.routes": [] for role in ("scheduler", "worker")}
-    with dask.config.set(settings):
+    with dask.config.set({**settings, "distributed.worker.profile.enabled": False}):
         cluster = distributed.LocalCluster(  # type: ignore[no-untyped-call]
             n_workers=workers or thread_count(),
             threads_per_worker=1,
