@@ -53,7 +53,8 @@ def histogram(parsed: Parsed) -> pl.DataFrame:
         votes += np.bincount(codes[span] + 1, minlength=len(votes))
     source = pl.Series(parsed.sources).gather(np.searchsorted(parsed.starts, first, "right") - 1)
     places = source + " " + pl.Series(parsed.line[first]).cast(pl.String)
-    return meanings[codes[first]].with_columns(votes=votes[codes[first] + 1], place=places)
+    seen: pl.DataFrame = meanings[codes[first]]
+    return seen.with_columns(votes=votes[codes[first] + 1], place=places)
 
 
 def interpret(
@@ -99,13 +100,13 @@ def code(parsed: Parsed, ratings: Floats, ids: Mapping[str, pl.Series]) -> Votes
     columns: dict[str, Any] = {
         role: parsed.labels[role].coded_as(ids[role]) for role in ID_ROLES if role in parsed.labels
     }
+    columns |= parsed.numbers
     votes = Votes(
         rating=ratings,
         status=np.broadcast_to(np.uint8(0), len(ratings)),
         share=np.broadcast_to(np.float32(1), len(ratings)),  # until repeats are resolved
         line=parsed.line,
         **columns,
-        **parsed.numbers,
     )
     return votes if parsed.keep.all() else votes.take(parsed.keep)
 

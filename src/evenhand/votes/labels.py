@@ -93,7 +93,7 @@ def _factorised(cells: pl.Series) -> tuple[Ints, pl.Series]:
     Sorting the hashes' first bits is several times as fast as filling a dictionary. Cells that
     share those bits are then compared, so no two are ever taken for equal by chance.
     """
-    prefix = (_hashes(cells) >> len(cells).bit_length() + 1).view(np.int64)
+    prefix: Ints = (_hashes(cells) >> len(cells).bit_length() + 1).view(np.int64)
     order, prefix = sorted_with_order(prefix)
     is_first = np.ones(len(cells), bool)
     np.not_equal(prefix[1:], prefix[:-1], out=is_first[1:])

@@ -44,7 +44,7 @@ def sort_order(votes: Votes) -> Ints:
     item_bits = int(votes.item.max(initial=0)).bit_length()
     # Where the key has no room for all of an item's bits, the rest are left to the ties.
     kept_bits = max(0, min(item_bits, 63 - user_bits - len(votes).bit_length()))
-    key = np.empty(len(votes), np.int64)
+    key: Ints = np.empty(len(votes), np.int64)
 
     def fill(span: slice) -> None:
         part = np.add(user[span], 1, out=key[span])
@@ -109,7 +109,7 @@ def _ranks(values: Floats | Ints) -> Ints:
     low, high = float(values.min()), float(values.max())
     for steps in (1, 2):  # whole or half numbers need no sort
         if (high - low) * steps < 2**31 and not np.modf(scaled := values * steps)[0].any():
-            return (scaled - scaled.min()).astype(np.int64)
+            return np.asarray(scaled - scaled.min(), np.int64)
     return np.unique(values, return_inverse=True)[1]
 
 

@@ -200,7 +200,9 @@ def _labels_of(role: str, pieces: list[_Compact], parsed: Parsed) -> Labels:
     absent = pl.Series([], dtype=pl.String)
     labels = Labels.joined(
         [
-            piece.labels.pop(role, None) or Labels(np.full(len(piece.line), -1, np.int32), absent)
+            piece.labels.pop(role)
+            if role in piece.labels
+            else Labels(np.full(len(piece.line), -1, np.int32), absent)
             for piece in pieces
         ]
     )

@@ -80,8 +80,8 @@ def _document(name: str, value: Any, options: ReadOptions) -> Sheet:
             value = [value["columns"], *value["data"]]
         elif value and _is_by_column(value):
             cells = [c if isinstance(c, dict) else dict(enumerate(c)) for c in value.values()]
-            rows = dict.fromkeys(row for column in cells for row in column)
-            value = [dict(zip(value, (c.get(row) for c in cells), strict=True)) for row in rows]
+            keys = dict.fromkeys(row for column in cells for row in column)
+            value = [dict(zip(value, (c.get(row) for c in cells), strict=True)) for row in keys]
         elif len(value) > 1 and all(map(_is_row, value.values())):  # {"ann": {"Heat": 5}, ...}
             value = [{f"{UNNAMED}0": label, **row} for label, row in value.items()]
     rows = list(enumerate(value if isinstance(value, list) else [value], start=1))
@@ -108,7 +108,8 @@ def _is_by_column(value: Record) -> bool:
 def _sureal(name: str, videos: Any) -> Iterator[Record]:
     """Each video's opinion scores are a list, or a mapping by subject, perhaps with repeats."""
     for number, video in enumerate(videos if isinstance(videos, list) else [None]):
-        scores = video.get("os") if isinstance(video, dict) else None
+        video = video if isinstance(video, dict) else {}
+        scores = video.get("os")
         if not isinstance(scores, list | dict):
             raise EvenhandError(f'{name}: entry {number + 1} of "dis_videos" has no "os" scores.')
         about = {"item": video.get("asset_id", str(number))}

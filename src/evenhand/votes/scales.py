@@ -163,7 +163,9 @@ class _Answers:
         if scale.low > 0:
             self.skip(self.numbers == 0, UNRATED)
         self.skip(np.isin(self.numbers, _CODES) & (self.numbers < scale.low), MISSING_CODE)
-        for row in np.flatnonzero((self.numbers < scale.low) | (self.numbers > scale.high)):
+        for row in np.flatnonzero(
+            (self.numbers < scale.low) | (self.numbers > scale.high)
+        ).tolist():
             self.refuse(
                 row,
                 f"is outside the scale {scale.low:g}..{scale.high:g}. Correct it, or if it "

@@ -7,7 +7,7 @@ import sys
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, BinaryIO, TypeAlias
 from urllib.parse import quote, unquote
 
 import polars as pl
@@ -94,7 +94,7 @@ def _from_file(place: str, options: ReadOptions) -> Sheet:
         if place == "-" or not path.is_file():  # a pipe can be read only once
             data = sys.stdin.buffer.read() if place == "-" else path.read_bytes()
             return _from_bytes(name, partial(io.BytesIO, data), options)
-        opener = partial(path.absolute().open, "rb")
+        opener = partial(_opened, path.absolute())
         if _start_of(opener).startswith(b"PAR1"):
             return _from_parquet(path)
         if _start_of(opener).startswith(addresses.SQLITE_MARK):
@@ -115,6 +115,10 @@ def _from_parquet(path: Path) -> Sheet:
             text = None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
             frame = frame.with_columns(pl.lit(text, pl.String).alias(key))
     return sheet_of(str(path), frame, frame.select(pl.len()).collect().item())
+
+
+def _opened(path: Path) -> BinaryIO:
+    return path.open("rb")
 
 
 def _start_of(opener: Opener, size: int = 16) -> bytes:

@@ -96,7 +96,7 @@ def _cells_spanned(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> int:
     rows = 0.0
     for block in _blocks(archive, part):
         cells = pl.Series([block.decode("latin-1")]).str.extract_all(_ROW).explode()
-        rows = max(rows, cells.str.extract(r"(\d{1,15})").cast(pl.Float64).max() or 0)  # type: ignore[type-var,assignment]
+        rows = max(rows, cells.str.extract(r"(\d{1,15})").cast(pl.Float64).max() or 0)  # type: ignore[assignment]
     return int(rows) * columns
 
 
