@@ -37,7 +37,9 @@ def _app() -> App:
         result_action="return_value",
     )
     for order, (name, purpose) in enumerate(COMMANDS.items()):
-        app.command(f"evenhand.cli.{name}:{name}", name=name, help=purpose, sort_key=order)
+        # Markdown reflows a command's help, but is too slow to load for the list of commands.
+        home = f"evenhand.cli.{name}:{name}"
+        app.command(home, name=name, help=purpose, sort_key=order, help_format="markdown")
     return app
 
 

@@ -4,10 +4,11 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
+from evenhand.cli.groups import Reading
 from evenhand.cli.terminal import say, say_json, say_table
 from evenhand.errors import EvenhandError
 from evenhand.options import names_in
-from evenhand.votes.options import DEFAULTS, ReadOptions
+from evenhand.votes.options import DEFAULTS
 
 if TYPE_CHECKING:
     from evenhand.bandwagon.worlds import Measurement
@@ -24,7 +25,7 @@ def bins(
     method: str = "auto",
     confidence: float = 0.95,
     json: bool = False,
-    reading: Annotated[ReadOptions, Parameter(name="*")] = DEFAULTS,
+    reading: Reading = DEFAULTS,
 ) -> None:
     """Measure a bandwagon from an experiment that dealt voters at random into bins.
 

@@ -4,10 +4,11 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
+from evenhand.cli.groups import Fitting, Reading
 from evenhand.cli.terminal import say, say_json, say_table
 from evenhand.evaluation.options import EvaluateOptions
 from evenhand.options import FitOptions
-from evenhand.votes.options import DEFAULTS, ReadOptions
+from evenhand.votes.options import DEFAULTS
 
 if TYPE_CHECKING:
     from evenhand.evaluation.comparison import Comparison
@@ -20,8 +21,8 @@ def evaluate(
     /,
     *,
     plan: Annotated[EvaluateOptions, Parameter(name="*")] = _PLAN,
-    fitting: Annotated[FitOptions, Parameter(name="*")] = _FITTING,
-    reading: Annotated[ReadOptions, Parameter(name="*")] = DEFAULTS,
+    fitting: Fitting = _FITTING,
+    reading: Reading = DEFAULTS,
     json: bool = False,
 ) -> None:
     """Measure how much better than the mean the scores are on your log.

@@ -1,13 +1,12 @@
 """`evenhand herding`: is there a bandwagon here, and how strong?"""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from cyclopts import Parameter
-
+from evenhand.cli.groups import Reading
 from evenhand.cli.terminal import say, say_json, say_table
 from evenhand.errors import EvenhandError
 from evenhand.options import FitOptions
-from evenhand.votes.options import DEFAULTS, ReadOptions
+from evenhand.votes.options import DEFAULTS
 
 if TYPE_CHECKING:
     from evenhand.model.herding import Herding
@@ -33,7 +32,7 @@ def herding(
     blind: tuple[str, ...] = (),
     confidence: float = 0.95,
     without: tuple[str, ...] = (),
-    reading: Annotated[ReadOptions, Parameter(name="*")] = DEFAULTS,
+    reading: Reading = DEFAULTS,
 ) -> None:
     """Look for a bandwagon, and measure it.
 

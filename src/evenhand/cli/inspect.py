@@ -1,18 +1,15 @@
 """`evenhand inspect`: what was understood of my file?"""
 
-from typing import Annotated
-
-from cyclopts import Parameter
-
+from evenhand.cli.groups import Reading
 from evenhand.cli.terminal import say, say_json, say_table
-from evenhand.votes.options import DEFAULTS, ReadOptions
+from evenhand.votes.options import DEFAULTS
 
 
 def inspect(
     votes: list[str],
     /,
     *,
-    reading: Annotated[ReadOptions, Parameter(name="*")] = DEFAULTS,
+    reading: Reading = DEFAULTS,
     json: bool = False,
 ) -> None:
     """Show what was understood of a file.

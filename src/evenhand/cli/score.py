@@ -1,9 +1,6 @@
 """`evenhand score`: the main job."""
 
-from typing import Annotated
-
-from cyclopts import Parameter
-
+from evenhand.cli.groups import Fitting, Reading, Writing
 from evenhand.cli.outputs import Outputs
 from evenhand.options import FitOptions
 from evenhand.votes.options import ReadOptions
@@ -13,9 +10,9 @@ def score(
     votes: list[str],
     /,
     *,
-    outputs: Annotated[Outputs, Parameter(name="*")] = Outputs(),
-    fitting: Annotated[FitOptions, Parameter(name="*")] = FitOptions(),
-    reading: Annotated[ReadOptions, Parameter(name="*")] = ReadOptions(),
+    outputs: Writing = Outputs(),
+    fitting: Fitting = FitOptions(),
+    reading: Reading = ReadOptions(),
     save: str | None = None,
     scheduler: str | None = None,
 ) -> None:
@@ -31,8 +28,9 @@ def score(
         Fit on this Dask scheduler, or on a new one on this machine with: local.
     """
     from evenhand.api import fit_source
+    from evenhand.stated_trust import file_in
 
-    outputs.check([votes, reading.items, fitting.trust, fitting.exclude], also=save)
+    outputs.check([votes, reading.items, fitting.trust, file_in(fitting.exclude)], also=save)
     result = fit_source(votes, reading, fitting, scheduler)
     tables = outputs.tables(result)
     if save is not None:

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from evenhand.cli.groups import Reading, Writing
 from evenhand.cli.outputs import Outputs
 from evenhand.errors import EvenhandError
 from evenhand.votes.options import DEFAULTS, ReadOptions
@@ -21,8 +22,8 @@ def update(
     trust: str | None = None,
     exclude: str | None = None,
     save: str | None = None,
-    outputs: Annotated[Outputs, Parameter(name="*")] = Outputs(),
-    reading: Annotated[ReadOptions, Parameter(name="*")] = ReadOptions(),
+    outputs: Writing = Outputs(),
+    reading: Reading = ReadOptions(),
 ) -> None:
     """Add today's votes to a saved model.
 
