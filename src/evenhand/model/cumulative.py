@@ -14,6 +14,7 @@ from evenhand.model.special import FAR, ONE, TINY, ZERO, density_and_below, dens
 PRIOR_VOTES = 2.0  # spread over all levels, so that an unused level keeps a finite place
 _LEAST_GAP = 2e-4  # float32 could not tell closer cuts apart
 _LEAST_SLIP, _MOST_SLIP = 1e-3, 0.2
+_USUAL_SLIP = 0.02  # the mean of an exponential prior: a small log cannot tell slips from noise
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ def improved_slip(slip: float, levels: int, votes: float, inverse: float, invers
     """A Newton step, from the weighted sums of 1, 1/chance and 1/chance**2."""
     if slip == 0:
         return 0.0
-    gradient = inverse / levels - votes
+    gradient = inverse / levels - votes - 1 / _USUAL_SLIP
     information = inverse2 / levels**2 - 2 * inverse / levels + votes
     moved = slip + 0.7 * gradient * (1 - slip) / (information + 1 / slip)
     return float(np.clip(np.clip(moved, slip / 2, slip * 2), _LEAST_SLIP, _MOST_SLIP))

@@ -55,7 +55,7 @@ def fit_parts(parts: Parts[Votes], context: Context) -> Fitted:
     """Fit votes that are split by rater."""
     model = solver.solve(first_model(parts, context), solver.ROUGH)
     model, findings = screened(model, context)
-    return scored(solver.solve(model), context, findings)
+    return scored(solver.finish(model), context, findings)
 
 
 def first_model(parts: Parts[Votes], context: Context) -> Model:

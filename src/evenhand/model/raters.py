@@ -28,6 +28,7 @@ TRAITS = ("offset", "spread", "noise")
 _USUAL_MEAN = np.array([[0.0, 1.0, np.log(0.75)], [0.0, 0.0, 0.0]])
 _MEAN_DOUBT = np.array([[0.5, 0.25, 0.7], [0.1, 0.1, 0.1]])
 _USUAL_SD = np.array([0.35, 0.2, 0.2])
+_LARGEST_SD = np.array([1.5, 0.7, 1.0])  # reached only under a stated herding that the votes deny
 # The items' prior answers the same residuals in the same sweep, so a full step would overshoot.
 _MEAN_STEP = 0.6
 _TYPICAL_VOTES = 10.0
@@ -101,7 +102,8 @@ class RaterPrior:
         ratios, axes = np.linalg.eigh(whiten @ seen @ whiten)
         covariance = np.zeros((3, 3))
         covariance[on] = root @ (axes * np.clip(ratios, 0.25, 4)) @ axes.T @ root.T
-        return covariance
+        held = _LARGEST_SD / np.maximum(np.sqrt(np.diag(covariance)), _LARGEST_SD)
+        return covariance * np.outer(held, held)
 
 
 def activity(votes: Ints) -> Floats:

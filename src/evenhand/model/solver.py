@@ -25,6 +25,8 @@ ROUGH = 0.05  # enough for a fit that only feeds the stages
 MOST_SWEEPS = 60
 # Sweeps made before the finer terms join, and before the log is asked whether it supports them.
 _REFINED_AFTER, _JUDGED_AFTER = 2, 5
+_POLISHED, _POLISHING_STEP, _MOST_POLISHING = 0.001, 0.6, 25
+_SPARE_WORK = 3e6  # votes times sweeps: about a tenth of a second
 _LEAST_STEP = 0.2
 _FIRST_SLIP = 0.005
 _SURE_ENOUGH = 0.03**2  # a smaller doubt about a quality asks for no further precision
@@ -134,6 +136,18 @@ def solve(model: Model, tolerance: float = PRECISE, most_sweeps: int = MOST_SWEE
         if model.sweeps > _JUDGED_AFTER + 1 and model.change > 0.9 * before:
             model = replace(model, step=max(0.7 * model.step, _LEAST_STEP))
     return model
+
+
+def finish(model: Model) -> Model:
+    """Solve precisely. Weakly known priors creep on after that, by a small part of any interval;
+    where sweeps are cheap, follow them too, so that a fit and an updated one end up alike."""
+    model = solve(model)
+    polished = replace(model, step=max(model.step, _POLISHING_STEP))
+    for _ in range(min(_MOST_POLISHING, int(_SPARE_WORK / model.census.votes.sum()))):
+        polished = solve(polished, most_sweeps=1)
+        if polished.change < _POLISHED:
+            break
+    return polished if polished.change <= max(model.change, ROUGH) else model
 
 
 def _learn(model: Model, sums: Sums) -> Model:
