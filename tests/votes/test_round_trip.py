@@ -156,7 +156,7 @@ def test_long_json_with_a_field_that_starts_late(ending):
 @given(st.lists(st.none() | ids), st.integers(0, 3))
 def test_ids_with_one_hash_stay_apart(cells, bits):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(labels, "_hashes", lambda cells: cells.hash().to_numpy() % 2**bits << 60)
+        patch.setattr(labels, "hashes", lambda cells: cells.hash().to_numpy() % 2**bits << 60)
         patch.setattr(labels, "MOST_SORTED", 0)
         found, again = (
             Labels.joined([Labels.of(pl.Series(order, dtype=pl.String))])

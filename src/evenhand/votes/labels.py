@@ -93,7 +93,7 @@ def _factorised(cells: pl.Series) -> tuple[Ints, pl.Series]:
     Sorting the hashes' first bits is several times as fast as filling a dictionary. Cells that
     share those bits are then compared, so no two are ever taken for equal by chance.
     """
-    prefix: Ints = (_hashes(cells) >> len(cells).bit_length() + 1).view(np.int64)
+    prefix: Ints = (hashes(cells) >> len(cells).bit_length() + 1).view(np.int64)
     order, prefix = sorted_with_order(prefix)
     is_first = np.ones(len(cells), bool)
     np.not_equal(prefix[1:], prefix[:-1], out=is_first[1:])
@@ -113,7 +113,8 @@ def _factorised(cells: pl.Series) -> tuple[Ints, pl.Series]:
     return _numbered(cells, order, is_first)
 
 
-def _hashes(cells: pl.Series) -> NDArray[np.uint64]:
+def hashes(cells: pl.Series) -> NDArray[np.uint64]:
+    """Many names are in the order of these. A cluster relies on that."""
     return cells.hash(seed=0).to_numpy()
 
 
@@ -122,7 +123,7 @@ def _split_runs(cells: pl.Series, order: Ints, is_first: Bools, runs: Ints) -> N
     starts = np.flatnonzero(np.append(is_first, True))
     at = np.concatenate([np.arange(starts[run], starts[run + 1]) for run in sorted(set(runs))])
     mixed = _at(cells, order[at])
-    again = pl.DataFrame({"hash": _hashes(mixed), "cell": mixed, "row": order[at]})
+    again = pl.DataFrame({"hash": hashes(mixed), "cell": mixed, "row": order[at]})
     again = again.sort("hash", "cell")
     order[at], is_first[at] = again["row"], again["cell"].is_first_distinct()
 

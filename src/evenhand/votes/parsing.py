@@ -23,6 +23,8 @@ from evenhand.votes.table import RowNote
 from evenhand.votes.times import convert_spreadsheet_days, split_times, to_seconds
 
 ID_ROLES = ("item", "user", "world", "aspect")
+NO_WEIGHT = "kept: no weight, so given the median"
+NO_COUNT = "skipped: a count of 0, or none"
 _LABEL_ROLES = (*ID_ROLES, "rating", "genre", "location", "title")
 _NUMBER_ROLES = ("shown", "position", "weight", "count")
 _NOBODY = ["NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None", "\\N", "-"]
@@ -289,14 +291,14 @@ def _add_numbers(role: str, table: pl.DataFrame, parsed: Parsed, options: ReadOp
         return
     values = numbers.to_numpy(writable=True)
     if role == "count":
-        parsed.skip("skipped: a count of 0, or none", ~(values > 0))
+        parsed.skip(NO_COUNT, ~(values > 0))
     parsed.numbers[role] = values if role == "count" else values.astype(np.float32)
 
 
 def fill_weights(parsed: Parsed) -> None:
     weights = parsed.numbers["weight"]
     if (unknown := np.isnan(weights)).any():
-        parsed.note("kept: no weight, so given the median", np.flatnonzero(unknown & parsed.keep))
+        parsed.note(NO_WEIGHT, np.flatnonzero(unknown & parsed.keep))
         weights[unknown] = np.median(weights[~unknown])
     if not weights.any():
         raise EvenhandError("Every weight is 0. Leave the column out with --columns weight=.")
