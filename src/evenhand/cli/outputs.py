@@ -13,6 +13,7 @@ from evenhand.output.options import WriteOptions
 if TYPE_CHECKING:
     import polars as pl
 
+    from evenhand.output.batches import Batches
     from evenhand.result import Result
 
 _TOP = 10
@@ -70,11 +71,11 @@ class Outputs(WriteOptions):
         if self.json and "-" in self._targets().values():
             raise EvenhandError("--json and a table cannot both go to standard output.")
 
-    def tables(self, result: "Result") -> dict[str, "pl.DataFrame"]:
+    def tables(self, result: "Result") -> dict[str, "pl.DataFrame | Batches"]:
         """All are made before any is written, so that a refusal leaves every file as it was."""
         makers = {
             "scores": lambda: self._scores(result),
-            "raters": lambda: result.rater_table,
+            "raters": result.raters_to_write,
             "groups": lambda: result.group_table,
             "bursts": lambda: result.burst_table,
             "renormalised_votes": lambda: result.people.renormalised_table(),
@@ -86,7 +87,7 @@ class Outputs(WriteOptions):
             return result.item_table
         return result.people.personal_table(self.for_user)
 
-    def deliver(self, result: "Result", tables: dict[str, "pl.DataFrame"]) -> None:
+    def deliver(self, result: "Result", tables: dict[str, "pl.DataFrame | Batches"]) -> None:
         from evenhand.output import shown, write_table
 
         targets = self._targets()

@@ -17,6 +17,8 @@ from evenhand.votes import addresses
 if TYPE_CHECKING:
     import polars as pl
 
+    from evenhand.output.batches import Batches
+
 # A path, "-" for standard output, or a database URL with perhaps "#table" at its end.
 Target: TypeAlias = str | os.PathLike[str]
 
@@ -24,14 +26,19 @@ ENDINGS = (".csv", ".tsv", ".parquet", ".json", ".jsonl", ".ndjson", ".xlsx", ".
 
 
 def write_table(
-    frame: "pl.DataFrame", target: Target, options: WriteOptions = DEFAULTS, *, name: str = "scores"
+    frame: "pl.DataFrame | Batches",
+    target: Target,
+    options: WriteOptions = DEFAULTS,
+    *,
+    name: str = "scores",
 ) -> None:
     """Write in the format of the target's ending. `name` is the default table or sheet."""
     place = os.fspath(target)
     if addresses.is_database(place):
+        from evenhand.output.batches import Batches
         from evenhand.output.database import write_database
 
-        write_database(frame, place, name, options)
+        write_database(frame.whole() if isinstance(frame, Batches) else frame, place, name, options)
     else:
         from evenhand.output.formats import write_file
 

@@ -1,46 +1,66 @@
 """One writer for each file format."""
 
 import sys
-from pathlib import Path
+from collections.abc import Iterator
+from typing import BinaryIO
 
 import polars as pl
 import polars.selectors as cs
 
 from evenhand.errors import EvenhandError
 from evenhand.files import written_whole
+from evenhand.output.batches import Batches
 
 _SHEET_ROWS, _CELL_LENGTH = 1_048_576, 32_767  # Excel's limits
 _FORMULA = r"^([=@]|[-+].*[(|!])"
 
 
-def write_file(frame: pl.DataFrame, place: str, ending: str, name: str) -> None:
-    frame = frame.with_columns(cs.float().fill_nan(None))
+def write_file(table: pl.DataFrame | Batches, place: str, ending: str, name: str) -> None:
+    if isinstance(table, Batches) and ending in (".json", ".xlsx"):
+        table = table.whole()
+    given = table.read() if isinstance(table, Batches) else [table]
+    frames = (frame.with_columns(cs.float().fill_nan(None)) for frame in given)
     if place == "-":
-        sys.stdout.write(_for_text(frame).write_csv())
+        for k, frame in enumerate(frames):
+            sys.stdout.write(_for_text(frame).write_csv(include_header=k == 0))
         return
-    with written_whole(place) as scratch:
+    with written_whole(place) as scratch, scratch.open("wb") as file:
         try:
-            _write(frame, scratch, ending, name)
+            if isinstance(table, Batches) and ending == ".parquet":
+                _write_row_groups(frames, file)
+                return
+            for k, frame in enumerate(frames):
+                _write(frame, file, ending, name, is_first=k == 0)
         except pl.exceptions.PolarsError as error:
             raise EvenhandError(f"Cannot write {place}: {error}") from error
 
 
-def _write(frame: pl.DataFrame, path: Path, ending: str, name: str) -> None:
-    with path.open("wb") as file:
-        if ending == ".parquet":
-            frame.write_parquet(file)
-        elif ending == ".json":
-            frame.write_json(file)
-        elif ending in (".jsonl", ".ndjson"):
-            frame.write_ndjson(file)
-        elif ending == ".xlsx":
-            file.write(_workbook(flattened(frame), name))
-        else:
-            _for_text(frame).write_csv(
-                file,
-                separator="\t" if ending.startswith(".tsv") else ",",
-                compression="gzip" if ending.endswith(".gz") else "uncompressed",
-            )
+def _write(frame: pl.DataFrame, file: BinaryIO, ending: str, name: str, *, is_first: bool) -> None:
+    if ending == ".parquet":
+        frame.write_parquet(file)
+    elif ending == ".json":
+        frame.write_json(file)
+    elif ending in (".jsonl", ".ndjson"):
+        frame.write_ndjson(file)
+    elif ending == ".xlsx":
+        file.write(_workbook(flattened(frame), name))
+    else:
+        _for_text(frame).write_csv(
+            file,
+            include_header=is_first,
+            separator="\t" if ending.startswith(".tsv") else ",",
+            compression="gzip" if ending.endswith(".gz") else "uncompressed",
+        )
+
+
+def _write_row_groups(frames: Iterator[pl.DataFrame], file: BinaryIO) -> None:
+    from pyarrow.parquet import ParquetWriter  # comes with Dask, as batches do
+
+    first = next(frames).to_arrow()
+    with ParquetWriter(file, first.schema, compression="zstd") as writer:
+        writer.write_table(first)
+        for frame in frames:
+            writer.write_table(frame.to_arrow())
 
 
 def flattened(frame: pl.DataFrame) -> pl.DataFrame:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from evenhand.explain import Explanation
     from evenhand.model.fitting import Fitted
     from evenhand.model.solver import Model
+    from evenhand.output.batches import Batches
     from evenhand.people import People
     from evenhand.report.plots import Plots
 
@@ -66,6 +67,10 @@ class Result:
     @cached_property
     def rater_table(self) -> pl.DataFrame:
         return tables.rater_table(self)
+
+    def raters_to_write(self) -> "pl.DataFrame | Batches":
+        """`rater_table`, which comes in batches if a cluster has very many raters."""
+        return self.rater_table
 
     @cached_property
     def group_table(self) -> pl.DataFrame:
@@ -169,11 +174,13 @@ class Result:
 
         return lookup(self, item, aspect)
 
-    def report(self, path: str | PathLike[str], *, name_raters: bool = False) -> None:
+    def report(
+        self, path: str | PathLike[str], *, name_raters: bool = False, title: str | None = None
+    ) -> None:
         """Write one self-contained HTML page."""
         from evenhand.report import write_report
 
-        write_report(self, path, name_raters=name_raters)
+        write_report(self, path, name_raters=name_raters, title=title)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model, with its votes and user ids, for `evenhand.load`."""

@@ -87,8 +87,11 @@ def _raters(fitted: "Fitted") -> pl.DataFrame:
 
     ids, shards = fitted.context.log.user_ids, fitted.model.shards
     assert ids is not None
-    table = pl.concat(shards.collect(rater_rows, Yardstick.of(fitted.model)))
-    table = table.filter(pl.col("code") >= 0, pl.col("votes") > 0)
+    return named_raters(pl.concat(shards.collect(rater_rows, Yardstick.of(fitted.model))), ids)
+
+
+def named_raters(rows: pl.DataFrame, ids: pl.Series) -> pl.DataFrame:
+    table = rows.filter(pl.col("code") >= 0, pl.col("votes") > 0)
     table = table.with_columns(pl.col(pl.Float32, pl.Float64).cast(pl.Float64).round(DIGITS))
     table.insert_column(0, ids.gather(table["code"]).alias("user"))
     return table.with_columns(whole(table["votes"].round(3))).sort("user")
