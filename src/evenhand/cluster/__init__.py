@@ -7,6 +7,7 @@ columns      parsed rows          -> the columns of the whole log
 reading      parsed rows          -> its scales, items and catalog
 shuffle      those                -> votes in parts of whole raters
 result       the fit, and what is fetched only on request
+raters       their table, a shard at a time
 """
 
 from importlib.util import find_spec

@@ -11,11 +11,9 @@ from evenhand.arrays import Floats
 from evenhand.errors import EvenhandError
 from evenhand.model.parts import Parts
 from evenhand.votes.labels import Labels
-from evenhand.votes.parsing import ID_ROLES, Parsed, fill_weights
+from evenhand.votes.parsing import ID_ROLES, NO_COUNT, NO_WEIGHT, Parsed, fill_weights
 from evenhand.votes.times import convert_spreadsheet_days
 
-NO_WEIGHT = "kept: no weight, so given the median"
-NO_COUNT = "skipped: a count of 0, or none"
 _WEIGHT_DIGITS = 4  # of the median, so that finding it takes no table that grows with the votes
 
 

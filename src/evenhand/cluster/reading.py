@@ -31,6 +31,10 @@ class SpreadLog:
     buckets: DaskParts[tuple[Bucket, int]]  # each with the code of its first rater
     loads: list[Load]
 
+    def buckets_with(self, aspect: int) -> DaskParts[tuple[Bucket, int]]:
+        """One for each shard of this aspect's model."""
+        return self.buckets.only([k for k, load in enumerate(self.loads) if load.rows[aspect]])
+
 
 def read_on_cluster(source: Any, options: ReadOptions, connection: Connection) -> SpreadLog:
     progress.step("Reading votes")

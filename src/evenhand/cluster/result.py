@@ -11,6 +11,7 @@ from evenhand import scoring
 from evenhand.arrays import Floats, Ints
 from evenhand.cluster.connection import Connection
 from evenhand.cluster.parts import DaskParts
+from evenhand.cluster.raters import rater_batches
 from evenhand.cluster.reading import SpreadLog, read_on_cluster
 from evenhand.cluster.shuffle import Bucket
 from evenhand.cluster.sources import workers_can_read
@@ -18,6 +19,7 @@ from evenhand.model.fitting import fit_parts
 from evenhand.model.shards import split_by_rater
 from evenhand.model.stages import Context
 from evenhand.options import FitOptions
+from evenhand.output.batches import Batches
 from evenhand.result import Result, Scored
 from evenhand.result.frames import Style
 from evenhand.result.summary import Summary, summarise
@@ -28,6 +30,8 @@ from evenhand.votes.ordering import sort_order
 from evenhand.votes.read import read_votes
 from evenhand.votes.table import VoteLog, Votes
 
+MOST_FETCHED_RATERS = 1_000_000  # when their table is only to be written
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class SpreadResult(Result):
@@ -37,6 +41,11 @@ class SpreadResult(Result):
 
     def summary(self) -> Summary:
         return summarise(self, self.spread.extent)
+
+    def raters_to_write(self) -> pl.DataFrame | Batches:
+        if (self.spread.extent.raters or 0) <= MOST_FETCHED_RATERS:
+            return self.rater_table
+        return rater_batches(self.spread, self.fits())
 
 
 def fit_on(
@@ -69,8 +78,7 @@ def _fit_spread(spread: SpreadLog, options: FitOptions, source: Any) -> Result:
         log = whole
         if known.aspect_ids:
             log = lazy_log(replace(known, scales=(scale,), aspect_ids=()), code)
-        filled = [k for k, load in enumerate(spread.loads) if load.rows[code]]
-        votes = spread.buckets.only(filled).map(_votes_of, code)
+        votes = spread.buckets_with(code).map(_votes_of, code)
         aspects.append(Scored.by_model(fit_parts(votes, Context(log, options, stated))))
     return SpreadResult(whole, options, tuple(aspects), Style.of(source, known), spread=spread)
 

@@ -16,8 +16,7 @@ from evenhand.arrays import Ints
 from evenhand.errors import EvenhandError
 from evenhand.votes import coding, read
 from evenhand.votes.describe import Extent
-from evenhand.votes.labels import MOST_SORTED, Labels
-from evenhand.votes.labels import _hashes as hashes
+from evenhand.votes.labels import MOST_SORTED, Labels, hashes
 from evenhand.votes.ordering import sort_order, with_repeats_resolved
 from evenhand.votes.parsing import Parsed
 from evenhand.votes.table import RowNote, VoteLog, Votes
