@@ -1,12 +1,15 @@
 """Decorators for numba kernels. Importing this costs half a second, so import it late."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
@@ -24,12 +27,22 @@ _OPTIONS = {
 _AHEAD = 32
 
 
+class _QuickCache(FunctionCache):  # type: ignore[misc]
+    """Before it loads a cached kernel, numba imports its whole compiler and part of SciPy. That
+    takes a third of a small run, and the kernel needs only the runtime."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that releases the GIL, cached on disk wherever that is possible."""
-    try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:  # numba found no writable cache folder
-        return cast(Function, numba.njit(**_OPTIONS)(function))
+    compiled = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # numba found no writable cache folder
+        compiled._cache = _QuickCache(function)
+    return cast(Function, compiled)
 
 
 def inline(function: Function) -> Function:
