@@ -58,8 +58,8 @@ class LayeredParts(LocalParts[Shard]):
 
     def rows_of(self, users: Ints) -> Shard:
         """The shard of these users, who ascend."""
-        now, found = self._now, []
-        for shard, replaces in reversed(now.layers()):
+        found: list[Shard] = []
+        for shard, replaces in reversed(self._now.layers()):
             if len(rows := _rows_of(shard.votes, users)) or not found:
                 found.append(_gathered([shard], rows))
             users = users[~is_among(users, replaces)]

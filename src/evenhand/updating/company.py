@@ -3,7 +3,7 @@
 import numpy as np
 
 from evenhand.arrays import Floats, Ints
-from evenhand.model.audience import company_sums as company_sums
+from evenhand.model.audience import company_sums
 from evenhand.model.fitting import Fitted
 from evenhand.model.shards import Shard
 from evenhand.model.solver import Model
