@@ -138,6 +138,8 @@ def test_the_table_of_votes_is_never_replaced(database, run):
     table = database.url + "#reviews"
     ran = run("score", table, "-o", table, "--replace-table")
     assert "is an input" in ran.err
+    ran = run("score", database.url, "--table", "reviews", "-o", table, "--replace-table")
+    assert "is an input" in ran.err
     assert database.rows("SELECT count(stars) FROM reviews") == [(2,)]
 
 

@@ -30,7 +30,7 @@ def score(
     from evenhand.api import fit_source
     from evenhand.stated_trust import file_in
 
-    outputs.check([votes, reading.items, fitting.trust, file_in(fitting.exclude)], also=save)
+    outputs.check([*reading.places(votes), fitting.trust, file_in(fitting.exclude)], also=save)
     result = fit_source(votes, reading, fitting, scheduler)
     tables = outputs.tables(result)
     if save is not None:

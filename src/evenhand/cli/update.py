@@ -54,7 +54,7 @@ def update(
     if not (votes or retract or erase or refit or trust or exclude or reading.items):
         raise EvenhandError("Give new votes, or --retract, --erase or --refit.")
     target = model if save is None else save
-    inputs = [votes, retract, reading.items, trust, file_in(exclude)]
+    inputs = [*reading.places(votes or []), retract, trust, file_in(exclude)]
     outputs.check([*inputs, model])
     outputs.check(inputs, also=target)
     given = {

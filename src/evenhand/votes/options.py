@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any
+from urllib.parse import quote
 
 from cyclopts import Parameter
 
 from evenhand.errors import check_choice
 from evenhand.options import names_in
+from evenhand.votes.addresses import is_database
 
 LAYOUTS = ("auto", "long", "survey", "matrix", "histogram")
 DATE_ORDERS = ("auto", "day-first", "month-first")
@@ -77,6 +79,11 @@ class ReadOptions:
         check_choice("layout", self.layout, LAYOUTS)
         check_choice("decimal mark", self.decimal, ("auto", "point", "comma"))
         check_choice("order of dates", self.dates, DATE_ORDERS)
+
+    def places(self, votes: list[str]) -> list[Any]:
+        """All that is read along with these sources, and so must not be written over."""
+        tables = [f"{url}#{quote(self.table)}" for url in votes if self.table and is_database(url)]
+        return [votes, tables, self.items]
 
     def lasting(self) -> dict[str, Any]:
         """What was set that holds for any batch of the same log, ready for JSON."""
