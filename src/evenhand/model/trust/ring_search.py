@@ -105,7 +105,7 @@ class Search(NamedTuple):
         rater = np.empty_like(item)
         _transpose(by_rater, item, by_item[:-1].copy(), rater)
         graph = by_rater, item, by_item, rater, activity
-        tallies = np.zeros(n_items + 1, np.int64), np.zeros(n_raters + 1, np.int64)
+        tallies = np.zeros(n_items + 1, np.int32), np.zeros(n_raters + 1, np.int32)
         member, block = np.empty(n_raters + 1, np.int32), np.empty(n_items + 1, np.int32)
         arrays = *graph, totals.hits, totals.votes, *tallies
         search = cls(user, arrays, member, block, np.zeros(n_items))
@@ -144,8 +144,17 @@ def _neighbours(
 ) -> tuple[int, int]:
     """List whatever has `least` links to the first `n` of `some`. Returns how many, and the base
     above which `tally` counts their links. Raising the base saves clearing the tally."""
+    if tally[-1] > 1 << 30:
+        for k in range(len(tally)):
+            tally[k] = 0
     size, base = 0, tally[-1]
     tally[-1] += n
+    # Touching every list first lets the cache misses overlap.
+    touched = 0
+    for k in range(n):
+        node = np.uint32(some[k])
+        touched ^= ends[np.uint64(starts[node])] ^ ends[np.uint64(starts[node + 1] - 1)]
+    found[-1] = touched  # a spare place; a result that is never stored would not be loaded
     for k in range(n):
         node = np.uint32(some[k])
         for e in range(np.uint64(starts[node]), np.uint64(starts[node + 1])):
@@ -181,14 +190,20 @@ def _grow(
         block[0], items, pull, gain, crowd = seed, 1, 0.0, 0.0, 0.0
         for turn in range(_ROUNDS):
             least = int(np.ceil(max(_LEAST_FILL * items, min(items, LEAST_ITEMS))))
-            reached, base = _neighbours(block, items, by_item, rater, least, rater_tally, member)
             members, load = 0, 0.0
-            for k in range(reached):
-                r = member[k]
-                if rater_tally[r] - base >= _LEAST_EXCESS * pull * activity[r]:
-                    member[members] = r
+            if turn == 0:
+                for e in range(by_item[seed], by_item[seed + 1]):
+                    member[members] = rater[e]
                     members += 1
-                    load += activity[r]
+            else:
+                reached, base = _neighbours(
+                    block, items, by_item, rater, least, rater_tally, member
+                )
+                for k in range(reached):
+                    r = member[members] = member[k]
+                    members += rater_tally[r] - base >= _LEAST_EXCESS * pull * activity[r]
+            for k in range(members):
+                load += activity[np.uint32(member[k])]
             # An item's own raters are a mixed lot, so the first turn asks for surprise instead.
             fill, bar = (_LEAST_FILL, 0.0) if turn else (0.0, log_items)
             least = int(np.ceil(max(fill * members, LEAST_MEMBERS)))
