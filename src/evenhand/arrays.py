@@ -1,4 +1,4 @@
-"""Names for the array types that cross module borders."""
+"""Names for the array types that cross module borders, and a typed `bincount`."""
 
 from typing import Any, TypeAlias
 
@@ -8,3 +8,8 @@ from numpy.typing import NDArray
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
+
+
+def sums_by(codes: Ints, values: NDArray[Any], length: int = 0) -> Floats:
+    """The sum of the values for each code. Unlike `bincount`, it gives floats even for none."""
+    return np.bincount(codes, values, length).astype(np.float64, copy=False)

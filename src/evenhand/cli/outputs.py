@@ -1,6 +1,6 @@
 """What the commands that end in a result write and print."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -73,7 +73,7 @@ class Outputs(WriteOptions):
 
     def tables(self, result: "Result") -> dict[str, "pl.DataFrame | Batches"]:
         """All are made before any is written, so that a refusal leaves every file as it was."""
-        makers = {
+        makers: dict[str, Callable[[], Any]] = {
             "scores": lambda: self._scores(result),
             "raters": result.raters_to_write,
             "groups": lambda: result.group_table,

@@ -38,7 +38,7 @@ def find_audience(model: Model, panels: Panels) -> Audience:
     def centred(values: Floats, weight: Floats) -> Floats:
         """Whole panels are compared elsewhere."""
         total, size = (np.bincount(panels.panel, part) for part in (weight * values, weight))
-        return values - (total / np.maximum(size, 1e-9))[panels.panel]  # type: ignore[no-any-return]
+        return values - (total / np.maximum(size, 1e-9))[panels.panel]
 
     def in_company(values: Floats) -> tuple[Floats, Floats, Floats]:
         shared = centred(values, votes).astype(np.float32), model.raters, model.prior.overall

@@ -26,7 +26,7 @@ class Census(NamedTuple):
     @property
     def mean(self) -> Floats:
         nothing = np.full(len(self.votes), np.nan)
-        return np.divide(self.total, self.votes, out=nothing, where=self.votes > 0)
+        return np.asarray(np.divide(self.total, self.votes, out=nothing, where=self.votes > 0))
 
     @property
     def weight_unit(self) -> float:

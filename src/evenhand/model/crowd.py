@@ -95,8 +95,8 @@ class Curve:
         """The crowd's mean vote on items of this quality and log noise, of any shape."""
         quality, noise = np.broadcast_arrays(quality, noise)
         voted = np.empty(quality.size)
-        flat = (np.array(values, np.float64).ravel() for values in (quality, noise))
-        _votes(self.table, self.centre, self.knee, *flat, voted)
+        qualities, noises = (np.array(values, np.float64).ravel() for values in (quality, noise))
+        _votes(self.table, self.centre, self.knee, qualities, noises, voted)
         return voted.reshape(quality.shape)
 
     def quality(self, vote: Floats, noise: Floats) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 from evenhand.arrays import Floats, Ints
 from evenhand.compiled import kernel
 from evenhand.model.link import Feeling, Link, Surprise
-from evenhand.model.special import FAR, ONE, TINY, ZERO, density_and_below, density_and_tail
+from evenhand.model.special import FAR, ONE, TINY, ZERO, density_and_below, density_and_tail, single
 
 PRIOR_VOTES = 2.0  # spread over all levels, so that an unused level keeps a finite place
 _LEAST_GAP = 2e-4  # float32 could not tell closer cuts apart
@@ -30,8 +30,8 @@ class Cumulative(Link):
         lower, upper = np.empty((2, len(level)), np.float32)
         _look_up_edges(level, edges, lower, upper)
         found = Surprise.empty(len(level))
-        floor = np.float32(self.slip / self.n_levels)
-        _compare(lower, upper, *feeling, np.float32(1 - self.slip), floor, *found)
+        floor = single(self.slip / self.n_levels)
+        _compare(lower, upper, *feeling, single(1 - self.slip), floor, *found)
         sums = np.zeros((self.n_levels, 8))
         _sum_by_level(level, weight, lower, upper, found.chance, sums)
         return found, sums

@@ -34,8 +34,8 @@ class ExpectedVotes:
         """(2, ...): the mean vote and the mean squared vote, for feelings of any shape."""
         mean, variance = np.broadcast_arrays(mean, variance)
         found = np.empty((2, mean.size))
-        flat = (np.array(values, np.float32).ravel() for values in (mean, variance))
-        _moments(self.table, *flat, found)
+        means, variances = (np.array(values, np.float32).ravel() for values in (mean, variance))
+        _moments(self.table, means, variances, found)
         return found.reshape(2, *mean.shape)
 
 

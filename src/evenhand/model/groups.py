@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from evenhand.arrays import Bools, Floats, Ints
+from evenhand.arrays import Bools, Floats, Ints, sums_by
 from evenhand.model.variances import PRIOR_MEMBERS, Support, square_sum
 from evenhand.votes.table import Catalog
 
@@ -36,7 +36,8 @@ class Layout:
         location = np.full(n_items, -1, np.int64)
         if locations and catalog.location is not None:
             location[:] = catalog.location
-        starts, codes = np.zeros(n_items + 1, np.int64), np.zeros(0, np.int32)
+        starts: Ints = np.zeros(n_items + 1, np.int64)
+        codes: Ints = np.zeros(0, np.int32)
         if genres and catalog.genre_starts is not None and catalog.genre_codes is not None:
             starts, codes = catalog.genre_starts, catalog.genre_codes
         cell, example = _cells(location, starts, codes)
@@ -67,15 +68,15 @@ class Layout:
         return np.bincount(self.family, minlength=len(FAMILIES)) > 0
 
     def to_cells(self, by_effect: Floats, power: int = 1) -> Floats:
-        return np.bincount(self.entry_cell, self.entry_share**power * by_effect[self.entry_effect])
+        return sums_by(self.entry_cell, self.entry_share**power * by_effect[self.entry_effect])
 
     def to_effects(self, by_cell: Floats, power: int = 1) -> Floats:
-        return np.bincount(self.entry_effect, self.entry_share**power * by_cell[self.entry_cell])
+        return sums_by(self.entry_effect, self.entry_share**power * by_cell[self.entry_cell])
 
     def summed(self, by_item: Floats) -> Floats:
         if len(self.family) == 1:
             return np.array([by_item.sum(dtype=np.float64)])
-        return np.bincount(self.cell, by_item)
+        return sums_by(self.cell, by_item)
 
     def spread_out(self, by_cell: Floats) -> Floats:
         """One float32 entry per item."""

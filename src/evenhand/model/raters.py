@@ -103,7 +103,7 @@ class RaterPrior:
         covariance = np.zeros((3, 3))
         covariance[on] = root @ (axes * np.clip(ratios, 0.25, 4)) @ axes.T @ root.T
         held = _LARGEST_SD / np.maximum(np.sqrt(np.diag(covariance)), _LARGEST_SD)
-        return covariance * np.outer(held, held)
+        return np.asarray(covariance * np.outer(held, held))
 
 
 def activity(votes: Ints) -> Floats:

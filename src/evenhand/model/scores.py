@@ -52,8 +52,8 @@ def doubt_about_priors(model: Model) -> Adjustment:
     doubt = (by_log_variance**2 + 2 * (1 - reliability) * items.doubt) * of_log_variance
     spare_votes = max(model.census.votes.sum() - reliability.sum(), 0)
     of_raters = model.shards.total(_unsettled_raters, model.raters) / model.census.votes.sum()
-    of_item = model.prior.noise_variance
-    of_item /= 1 + of_item * items.evidence.noise_information
+    of_noises = model.prior.noise_variance
+    of_item = of_noises / (1 + of_noises * items.evidence.noise_information)
     doubt += items.doubt * (single(3 / (spare_votes + 3) + of_raters) + of_item)
     return Adjustment(np.zeros_like(doubt), doubt)
 

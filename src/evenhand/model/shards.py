@@ -61,7 +61,7 @@ class Shard:
 
     def per_rater(self, values: NDArray[Any]) -> Floats:
         """Sum a per-vote column over each rater's votes."""
-        return np.add.reduceat(values, self.starts[:-1], dtype=np.float64)  # type: ignore[no-any-return]
+        return np.add.reduceat(values, self.starts[:-1], dtype=np.float64)
 
     def per_vote(self, values: NDArray[Any]) -> NDArray[Any]:
         """Repeat a per-rater column for each of the rater's votes."""

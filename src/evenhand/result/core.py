@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from evenhand import methods, scoring
-from evenhand.arrays import Floats
+from evenhand.arrays import Floats, sums_by
 from evenhand.errors import EvenhandError, check_choice
 from evenhand.estimates import Estimates
 from evenhand.options import FitOptions
@@ -45,8 +45,8 @@ class Scored:
         if options.method == "model":
             return cls.by_model(scoring.fit_model(log, options))
         estimates, counted = methods.apply(options.method, log, options), log.votes.counted()
-        votes = np.bincount(log.votes.item, counted, log.n_items)
-        total = np.bincount(log.votes.item, counted * log.votes.rating, log.n_items)
+        votes = sums_by(log.votes.item, counted, log.n_items)
+        total = sums_by(log.votes.item, counted * log.votes.rating, log.n_items)
         return cls(log, votes, total / np.where(votes > 0, votes, np.nan), estimates)
 
 
