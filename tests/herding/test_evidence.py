@@ -58,8 +58,8 @@ def test_no_curve_gains_over_all_the_orders_of_the_same_votes(votes):
     for centre in -3.0, 0.5, 9.0:
         scatter = Scatter(1.0, centre, 0.3, 1.0, np.ones(BANDS), np.ones(BANDS), np.zeros(BANDS))
         gains = order_gains(cells, scatter, floor, decay)[0]
-        assert np.all(gains[:-1] < -0.01)
-        assert gains[-1] == pytest.approx(0, abs=0.05)
+        assert np.all(gains[:-1] < 0)
+        assert gains[-1] == pytest.approx(0, abs=0.01)
 
 
 def test_echo_is_the_correlation_of_neighbours():

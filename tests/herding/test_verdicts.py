@@ -113,7 +113,7 @@ def test_a_trend_toward_the_top_level_is_not_rounding():
 
 
 @pytest.mark.parametrize(
-    ("follow", "conformity"), [("copy", 0), ("round", 1), ("nearest", 1), ("blend", 2)]
+    ("follow", "conformity"), [("copy", 0), ("round", 1), ("nearest", 0.5), ("blend", 2)]
 )
 def test_stars_under_each_way_to_follow(follow, conformity):
     made = simulate_herded(**STARS | {"items": 3000}, herding="strong", follow=follow)
@@ -141,23 +141,25 @@ def test_worlds_clear_drift_of_suspicion():
     assert (found.verdict, found.drifts) == ("none found", True)
 
 
-def test_raters_who_come_in_turn_raise_no_alarm():
-    rng = np.random.default_rng(0)
-    user, item = np.divmod(np.arange(20_000), 200)
-    felt = rng.lognormal(0, 0.25, 100)[user] * rng.normal(size=200)[item]
-    felt += rng.normal(0, 0.5, 100)[user] + rng.normal(0, 0.8, 20_000)
-    votes = {"user": user, "item": item, "rating": np.clip(np.rint(felt + 3), 1, 5), "time": user}
-    assert evenhand.fit(pl.DataFrame(votes)).summary().facts["herding"]["verdict"] == "none found"
-
-
-def test_a_schedule_that_the_raters_contradict_still_fits():
+@pytest.fixture(scope="module")
+def panel():
+    """Raters who each vote on every item in turn, and follow nobody."""
     rng = np.random.default_rng(0)
     user, item = np.divmod(np.arange(20_000), 200)
     quality = rng.normal(size=200)
     felt = rng.lognormal(0, 0.25, 100)[user] * quality[item]
     felt += rng.normal(0, 0.5, 100)[user] + rng.normal(0, 0.8, 20_000)
     votes = {"user": user, "item": item, "rating": np.clip(np.rint(felt + 3), 1, 5), "time": user}
-    result = evenhand.fit(pl.DataFrame(votes), herding="strong")
+    return pl.DataFrame(votes), quality
+
+
+def test_raters_who_come_in_turn_raise_no_alarm(panel):
+    assert evenhand.fit(panel[0]).summary().facts["herding"]["verdict"] == "none found"
+
+
+def test_a_schedule_that_the_raters_contradict_still_fits(panel):
+    votes, quality = panel
+    result = evenhand.fit(votes, herding="strong")
     assert np.diag(result.model.raters.covariance).max() < 5
     assert np.corrcoef(result.items.sort("item")["score"], quality)[0, 1] > 0.85
 

@@ -14,7 +14,7 @@ from evenhand.bandwagon.schedules import Schedule
 _LIMITS = np.array([[0.0, 1.0], [np.log(0.002), np.log(1.5)]])
 _FIRST_BOX = np.array([[0.0, 0.95], [np.log(0.004), np.log(0.8)]])
 # The curves that make votes cling lie in a valley too narrow for that grid.
-CLINGING_BOX = np.array([[0.0, 0.36], [np.log(0.02), np.log(0.12)]])
+CLINGING_BOX = np.array([[0.0, 0.36], [np.log(0.027), np.log(0.12)]])
 _POINTS = (9, 7)  # with λ = 1 they fill eight vector registers
 _PLAUSIBLE = 5.0  # the gain that a curve may lack and still be searched around
 
@@ -64,6 +64,11 @@ class Search:
     @property
     def gain(self) -> float:
         return float(self.gains.max())
+
+    @property
+    def favoured(self) -> bool:
+        """Whether the average curve is likelier than no herding."""
+        return bool(np.logaddexp.reduce(self.gains) > np.log(len(self.gains)))
 
     def _moments(self) -> tuple[Floats, Floats]:
         belief = np.exp(self.gains - self.gain)

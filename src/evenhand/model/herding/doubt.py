@@ -22,7 +22,7 @@ def doubt_among(
     cells: Parts[Cells],
     scatter: Scatter,
 ) -> Floats:
-    """By item: the mean squared error that the rivals add to a fit made under `fitted`.
+    """By item: the most squared error that a rival adds to a fit made under `fitted`.
 
     Each rival's fit is approximated from the cells, linearly, and under a normal prior whose width
     is learned afresh: herding would account for some of the differences between items.
@@ -42,7 +42,7 @@ def doubt_among(
         moved = ratio * (residual + per_vote * (estimate[k] - estimate[0]))
         rival_mean, rival_variance = _posterior(precision * ratio, moved, items.width)
         errors[rival] = rival_variance + (rival_mean - mean) ** 2
-    return np.maximum(np.mean([errors[rival] for rival in rivals], axis=0) - variance, 0)  # type: ignore[no-any-return]
+    return np.maximum(np.max([errors[rival] for rival in rivals], axis=0) - variance, 0)  # type: ignore[no-any-return]
 
 
 def doubt_from_echo(inflation: float, items: Items, votes: Floats) -> Floats:

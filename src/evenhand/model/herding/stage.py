@@ -108,7 +108,7 @@ def _doubt_about_the_cause(model: Model, votes: Ordered, verdict: Verdict, drift
     doubt = np.zeros_like(items.doubt)
     if verdict.suspected:
         # Where drift explains more than any curve does, the best curve is partly drift itself.
-        share = evidence["order"] / max(evidence["order"], drift.walk_gain)
+        share = min(evidence["order"] / max(drift.walk_gain, 1e-9), 1)
         rivals = verdict.search.rivals()
         doubt = share**2 * doubt_among(rivals, _NONE, items, votes.cells, votes.scatter)
     if evidence["echo"] >= CONVINCING:

@@ -20,9 +20,6 @@ from evenhand.model.solver import Model
 from evenhand.model.timeline import Timeline
 
 CONVINCING = 5.0  # chance gives a test this gain in fewer than one log of 200
-# Curves that make votes cling are the hardest to see and do the most harm unseen, so less
-# evidence widens the intervals. Chance gives this much in about one log of 40.
-_SUSPICIOUS = 2.7
 _WORTH_A_LOOK = 1.0
 _TOO_INFLATED = 3.0  # beyond it the levels tell no more than the means
 _REFUTED = 15.0
@@ -68,16 +65,18 @@ def weigh(model: Model, votes: Ordered, has_worlds: bool, drift: float) -> Verdi
     narrowed = votes.scatter.narrowed
     limits = [] if settled else [(sums, evidence[name]) for name, (sums, _) in experiments.items()]
     means = _Gains([(votes.cells, votes.scatter)], limits, not votes.scatter.widened)
-    search = Search.of(means)
+    search, suspected = Search.of(means), False
     if settled is None:
         if search.gain > _WORTH_A_LOOK:
             search = search.closer(means, 3 if search.gain > drift else 1)
         if not narrowed and _may_be_clinging(means, search):
             sharpest = _by_level(model, votes, means) or means
             close = Search.of(sharpest, CLINGING_BOX)
-            close = close.closer(sharpest, 3 if close.gain > _SUSPICIOUS else 0)
-            if close.gain > max(search.gain, _SUSPICIOUS):
-                search = close
+            # These curves are the hardest to see and do the most harm unseen, so slight evidence
+            # widens the intervals. Chance gives that much in about one log of 50.
+            if close.favoured:
+                close, suspected = close.closer(sharpest, 3), True
+                search = search if search.gain > max(close.gain, CONVINCING) else close
 
     order = max(search.gain, 0.0)
     clinging = min(max(search.clinging, 0.0), order)
@@ -87,8 +86,8 @@ def weigh(model: Model, votes: Ordered, has_worlds: bool, drift: float) -> Verdi
     clings, grounds = clinging > min(order / 2, CONVINCING), None
     if order > max(drift, CONVINCING):
         grounds = "clinging" if clings else "narrowing" if narrowed else None
-    enough = _WORTH_A_LOOK if narrowed else _SUSPICIOUS if clings else CONVINCING
-    return Verdict(evidence, search, grounds, order > enough)
+    suspected |= order > (_WORTH_A_LOOK if narrowed else CONVINCING)
+    return Verdict(evidence, search, grounds, suspected)
 
 
 @dataclass(frozen=True)
