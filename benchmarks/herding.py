@@ -77,7 +77,8 @@ CASES = {
 
 def _errors(estimates: Estimates, truth: np.ndarray) -> list[float]:
     covered = (estimates.low <= truth) & (truth <= estimates.high)
-    return [rmse(estimates.score, truth), covered.mean(), np.mean(estimates.high - estimates.low)]
+    width = float(np.mean(estimates.high - estimates.low))
+    return [rmse(estimates.score, truth), covered.mean(), width]
 
 
 def measure(case: Case, seed: int) -> tuple[str, list[float]]:

@@ -41,7 +41,7 @@ def surprise(
 def variance(parts: Sequence[Floats], own: Floats, conformity: float) -> Floats:
     """Of swayed votes. `conformity` is 0 if voters copy, 1 if they round and 2 if they blend."""
     forced, split, spare = parts
-    return forced + split * min(2 - conformity, 1) + spare * own ** np.float32(conformity)  # type: ignore[no-any-return]
+    return forced + split * min(2 - conformity, 1) + spare * own ** np.float32(conformity)
 
 
 def predicted(shard: Shard, rows: slice, feeling: Feeling, expected: ExpectedVotes) -> Floats:
@@ -63,7 +63,7 @@ def _rounding(levels: Floats, value: float) -> float:
     while high - low > 1:
         middle = (low + high) // 2
         low, high = (middle, high) if levels[middle] < value else (low, middle)
-    return max((value - levels[low]) * (levels[high] - value), 0.0)  # type: ignore[no-any-return]
+    return max((value - levels[low]) * (levels[high] - value), 0.0)
 
 
 @kernel

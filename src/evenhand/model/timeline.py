@@ -49,7 +49,7 @@ class Timeline:
 
     def per_run(self, values: NDArray[Any]) -> Floats:
         """Sum a per-vote column over each run."""
-        return np.add.reduceat(values, self.starts[:-1], dtype=np.float64)  # type: ignore[no-any-return]
+        return np.add.reduceat(values, self.starts[:-1], dtype=np.float64)
 
     def per_vote(self, values: NDArray[Any]) -> NDArray[Any]:
         """Repeat a per-run column for each of the run's votes."""

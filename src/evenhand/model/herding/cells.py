@@ -63,7 +63,7 @@ class Cells:
     @property
     def freedom(self) -> Floats:
         """The degrees of freedom of `squares`."""
-        return np.maximum(self.weight - self.first, 0)  # type: ignore[no-any-return]
+        return np.maximum(self.weight - self.first, 0)
 
     @property
     def step(self) -> Floats:
@@ -88,7 +88,7 @@ class Groups(NamedTuple):
         return cls(np.append(np.flatnonzero(first), len(first)))
 
     def sums(self, values: NDArray[Any]) -> Floats:
-        return np.add.reduceat(values, self.starts[:-1], dtype=np.float64)  # type: ignore[no-any-return]
+        return np.add.reduceat(values, self.starts[:-1], dtype=np.float64)
 
     def spread(self, values: NDArray[Any]) -> NDArray[Any]:
         """Repeat each group's value for its entries."""

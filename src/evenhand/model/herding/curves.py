@@ -16,6 +16,7 @@ _FIRST_BOX = np.array([[0.0, 0.95], [np.log(0.004), np.log(0.8)]])
 # The curves that make votes cling lie in a valley too narrow for that grid.
 CLINGING_BOX = np.array([[0.0, 0.36], [np.log(0.027), np.log(0.12)]])
 _POINTS = (9, 7)  # with λ = 1 they fill eight vector registers
+_SUSPICIOUS = 2.2
 _PLAUSIBLE = 5.0  # the gain that a curve may lack and still be searched around
 
 # From floors and decays to (2, curves): each gain, and the part of it that drift cannot mimic.
@@ -42,7 +43,7 @@ class Search:
 
     @classmethod
     def of(cls, gains: Gains, box: Floats = _FIRST_BOX) -> Self:
-        axes = (np.linspace(*ends, count) for ends, count in zip(box, _POINTS, strict=True))
+        axes = (np.linspace(ends[0], ends[1], count) for ends, count in zip(box, _POINTS, strict=True))
         points = np.array(np.meshgrid(*axes)).reshape(2, -1)
         found, part = gains(*_floor_and_decay(np.column_stack([points, [1, 0]])))
         # Noise that changes with position can give even λ = 1 a gain, which is no sign of herding.
@@ -67,8 +68,10 @@ class Search:
 
     @property
     def favoured(self) -> bool:
-        """Whether the average curve is likelier than no herding."""
-        return bool(np.logaddexp.reduce(self.gains) > np.log(len(self.gains)))
+        """Whether the average curve is likelier than no herding, and the best one clearly so.
+        In a log that tells nothing, the first alone would hold half of the time."""
+        average = np.logaddexp.reduce(self.gains) - np.log(len(self.gains))
+        return bool(average > 0 and self.gain > _SUSPICIOUS)
 
     def _moments(self) -> tuple[Floats, Floats]:
         belief = np.exp(self.gains - self.gain)
