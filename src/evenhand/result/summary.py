@@ -98,7 +98,8 @@ def _terms_off(fitted: "Fitted") -> dict[str, str]:
 def _about_panels(count: int, largest_share: float) -> str:
     if count == 1:
         return "Shared raters connect all items."
+    share = "over 99.9%" if largest_share > 0.999 else f"{largest_share:.1%}"
     return (
-        f"Raters form {count:,} disconnected panels; the largest has {largest_share:.1%} of the"
+        f"Raters form {count:,} disconnected panels; the largest has {share} of the"
         " votes. Intervals allow for the doubt in comparing across panels."
     )
