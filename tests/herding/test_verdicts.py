@@ -121,7 +121,7 @@ def test_stars_under_each_way_to_follow(follow, conformity):
     assert auto.found.verdict == "established"
     assert auto.found.rounds == (follow == "nearest")
     assert auto.found.conformity == pytest.approx(conformity, abs=0.6)
-    assert 0.84 < auto.coverage < 0.95
+    assert 0.84 < auto.coverage < 0.97  # the doubt about the curve errs on the wide side
 
 
 @pytest.mark.parametrize("blind_worlds", [0, 1])
@@ -218,3 +218,10 @@ def test_threads(real_logs, condition, verdict):
     votes = pl.read_csv(real_logs / "threads/votes.csv", infer_schema=False)
     result = evenhand.fit(votes.filter(pl.col("world").str.starts_with(condition)))
     assert result.summary().facts["herding"]["verdict"] == verdict
+
+
+def test_small_logs_seldom_raise_an_alarm():
+    logs = (
+        simulate_herded(**STARS | {"items": 30, "votes_per_item": 14}, seed=k) for k in range(30)
+    )
+    assert sum(fit(made).found.verdict != "none found" for made in logs) <= 2

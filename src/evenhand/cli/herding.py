@@ -96,15 +96,15 @@ def _show(found: "Herding", log: "VoteLog") -> None:
     for sentence in found.sentences(log):
         say(sentence)
     if not found.evidence:
-        say("The log holds no evidence: no item has votes that differ and have times.")
         return
     say()
     rows = [(_EVIDENCE[name], float(gain)) for name, gain in found.evidence.items()]
     say_table(["Evidence that", "log-likelihood ratio"], rows, digits=1)
-    say(
-        f"A ratio of 5 is convincing. Late votes have {found.narrowing:.2f} times the variance of"
-        f" the first.\nNeighbouring votes have a correlation of {found.echo:z.2f}."
-    )
+    say("A ratio of 5 is convincing. For curves that make votes cling, 2.2 can widen intervals.")
+    if abs(found.narrowing - 1) >= 0.05:
+        say(f"Late votes have {found.narrowing:.2f} times the variance of the first.")
+    if found.evidence["echo"] >= 5:
+        say(f"Neighbouring votes have a correlation of {found.echo:.2f}.")
     say()
     if found.schedule != "none":
         condition = "" if found.corrects else "If herding is the cause, "

@@ -21,6 +21,7 @@ Columns = dict[str, NDArray[Any]]  # per-vote arrays by name
 
 _SMALLEST_PART, _LARGEST_PART = 1 << 18, 1 << 21
 _PARTS = 24  # every part reads a little of every shard, so more would be slower
+_ABOUT_REPEATS = ("user", "status", "share")  # not worth gathering from a log without any
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,8 @@ class Timeline:
 def by_item_and_time(model: Model, forecasts: Parts[Forecast]) -> Parts[Timeline]:
     """No part is empty, and the parts depend on the log alone."""
     route, votes = _Route.of(model), model.shards.beside(forecasts)
-    pieces = votes.regroup(_deal_votes, route.count, route, model.raters, model.expected)
+    unused = ("line", "position") + (() if model.shards.total(_repeats) else _ABOUT_REPEATS)
+    pieces = votes.regroup(_deal_votes, route.count, route, unused, model.raters, model.expected)
     return pieces.map(_timeline)
 
 
@@ -125,13 +127,19 @@ def _deal_columns(both: tuple[Shard, Columns], route: _Route) -> list[_Piece]:
     return [_Piece(columns, rows) for rows in route.rows(shard)]
 
 
+def _repeats(shard: Shard) -> int:
+    return int(shard.votes.share.min() < 1)
+
+
 def _deal_votes(
-    both: tuple[Shard, Forecast], route: _Route, raters: RaterPrior, expected: ExpectedVotes
+    both: tuple[Shard, Forecast],
+    route: _Route,
+    unused: tuple[str, ...],
+    raters: RaterPrior,
+    expected: ExpectedVotes,
 ) -> list[_Piece]:
     shard, forecast = both
-    columns = shard.votes.columns()
-    for unused in "line", "position":
-        columns.pop(unused, None)
+    columns = {name: values for name, values in shard.votes.columns().items() if name not in unused}
     columns |= {"weight": shard.weight, "lean": _lean(shard, forecast, raters, expected)}
     return _deal_columns((shard, columns), route)
 
@@ -149,6 +157,8 @@ def _lean(shard: Shard, forecast: Forecast, raters: RaterPrior, expected: Expect
 def _timeline(pieces: list[_Piece]) -> Timeline:
     columns = _joined(pieces)
     lean = columns.pop("lean")
+    if "share" not in columns:
+        columns |= {"status": np.zeros(len(lean), np.uint8), "share": np.ones_like(lean)}
     votes = Votes(line=columns["item"], **columns)  # nothing here reads the lines
     past = history(votes)
     order = past.order.astype(np.intp)

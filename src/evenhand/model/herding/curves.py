@@ -43,7 +43,9 @@ class Search:
 
     @classmethod
     def of(cls, gains: Gains, box: Floats = _FIRST_BOX) -> Self:
-        axes = (np.linspace(ends[0], ends[1], count) for ends, count in zip(box, _POINTS, strict=True))
+        axes = (
+            np.linspace(ends[0], ends[1], count) for ends, count in zip(box, _POINTS, strict=True)
+        )
         points = np.array(np.meshgrid(*axes)).reshape(2, -1)
         found, part = gains(*_floor_and_decay(np.column_stack([points, [1, 0]])))
         # Noise that changes with position can give even λ = 1 a gain, which is no sign of herding.

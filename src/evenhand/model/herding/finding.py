@@ -86,6 +86,8 @@ class Herding(Finding):
             return "Herding: off, since votes are taken to be blind."
         if self.verdict == STATED:
             return f"Herding: scores are corrected for the stated schedule, {self.schedule}."
+        if self.verdict == NONE_FOUND and not self.evidence:
+            return "Herding: no evidence either way, since no item has timed votes that differ."
         if self.verdict == NONE_FOUND:
             return "Herding: none found."
         if self.verdict == CAUSE_OPEN and self.widening == 1:
