@@ -48,6 +48,14 @@ def test_a_closed_client_is_explained(client):
         parts.total(len)
 
 
+def test_another_version_on_the_cluster_is_refused(client, monkeypatch):
+    found = client.get_versions(packages=["evenhand", "polars"])
+    found["scheduler"]["packages"]["evenhand"] = None
+    monkeypatch.setattr(client, "get_versions", lambda packages: found)
+    with pytest.raises(EvenhandError, match="the scheduler has none"):
+        Connection.to(client)
+
+
 def test_a_missing_extra_and_a_formula_are_explained(run, votes, monkeypatch):
     assert "Only the model" in run("score", votes, "--scheduler", "local", "--method", "mean").err
     monkeypatch.setitem(sys.modules, "distributed", None)

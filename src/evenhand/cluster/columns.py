@@ -28,13 +28,13 @@ class _Outline(NamedTuple):
 
 
 def _outline(parsed: Parsed) -> _Outline:
-    times = []
+    times: list[Any] = []
     if (time := parsed.numbers.get("time")) is not None:
         times = [np.nanmin(time), np.nanmax(time), time[np.nanargmax(np.abs(np.modf(time)[0]))]]
     weights = pl.Series("weight", parsed.numbers.get("weight", []), pl.Float64).drop_nans()
-    said = parsed.id_types, parsed.assumptions, times
     counts = weights.round_sig_figs(_WEIGHT_DIGITS).value_counts()
-    return _Outline(len(parsed.line), list(parsed.labels), list(parsed.numbers), *said, counts)
+    roles = list(parsed.labels), list(parsed.numbers)
+    return _Outline(len(parsed.line), *roles, parsed.id_types, parsed.assumptions, times, counts)
 
 
 @dataclass(frozen=True)

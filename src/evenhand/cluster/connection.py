@@ -20,6 +20,7 @@ from evenhand.votes import addresses
 CONNECT_SECONDS = 4
 WORKERLESS_SECONDS = 120
 _LOOK_EVERY_SECONDS = 2
+_SHARED_PACKAGES = ["evenhand", "polars"]
 _LOOPBACK = "127.0.0.1"
 
 
@@ -41,6 +42,7 @@ class Connection:
                 place = opened.enter_context(local_cluster()) if scheduler == "local" else scheduler
                 client = _connected(place)
                 opened.callback(client.close)
+            _check_versions(client)
             return cls(client, opened.pop_all())
 
     def submit(self, graph: dict[Any, Any], keys: list[Any]) -> list[Any]:
@@ -60,13 +62,11 @@ class Connection:
                 "Workers keep dying on the same task, most likely for lack of memory. "
                 "Give each more, or fewer threads."
             ) from error
-        except ImportError as error:
-            raise EvenhandError(
-                f"The cluster cannot import {error.name}. Install the same version of "
-                "'evenhand[dask]' for the scheduler and every worker."
-            ) from error
-        except (CancelledError, OSError) as error:
+        except CancelledError as error:
             raise _lost() from error
+        except (ImportError, MemoryError, OSError) as error:
+            self._check_open()
+            raise EvenhandError(f"The cluster failed with {error!r}.") from error
 
     def _wait_for(self, future: Any) -> None:
         staffed = time.monotonic()
@@ -75,14 +75,15 @@ class Connection:
                 future.exception(timeout=_LOOK_EVERY_SECONDS)
                 return
             self._check_open()
-            if self.client.nthreads():
+            workers = self.client.scheduler_info(n_workers=-1)["workers"].values()
+            if any(worker["status"] == "running" for worker in workers):  # others lack memory
                 staffed = time.monotonic()
             elif time.monotonic() - staffed < WORKERLESS_SECONDS:
-                progress.notice("Waiting for the cluster to have a worker.")
+                progress.notice("Waiting for a worker with memory to spare.")
             else:
                 raise EvenhandError(
-                    f"The cluster has had no worker for {WORKERLESS_SECONDS} seconds. "
-                    "Start some with: dask worker ADDRESS"
+                    f"For {WORKERLESS_SECONDS} seconds the cluster has had no worker, or none with "
+                    "memory to spare. Start some with: dask worker ADDRESS"
                 )
 
     def _check_open(self) -> None:
@@ -97,14 +98,28 @@ def _lost() -> EvenhandError:
     )
 
 
+def _check_versions(client: Any) -> None:
+    found = client.get_versions(packages=_SHARED_PACKAGES)
+    for name, machine in {"the scheduler": found["scheduler"], **found["workers"]}.items():
+        for package in _SHARED_PACKAGES:
+            ours, theirs = (one["packages"][package] for one in (found["client"], machine))
+            if theirs != ours:
+                raise EvenhandError(
+                    f"This machine has {package} {ours}, but {name} has {theirs or 'none'}. "
+                    "Install the same for the scheduler and every worker."
+                )
+
+
 def _current_client() -> Any:
     with suppress(ValueError):
-        return distributed.Client.current()
+        return distributed.Client.current()  # type: ignore[no-untyped-call]
 
 
 def _connected(place: Any) -> Any:
     try:
-        return distributed.Client(place, timeout=CONNECT_SECONDS, set_as_default=False)
+        return distributed.Client(  # type: ignore[no-untyped-call]
+            place, timeout=CONNECT_SECONDS, set_as_default=False
+        )
     except (OSError, ValueError, TypeError) as error:
         raise EvenhandError(
             f"Cannot reach a Dask scheduler at {addresses.shown(str(place))}. Give the address "
@@ -116,7 +131,9 @@ def _connected(place: Any) -> Any:
 def local_cluster(workers: int | None = None, memory: str = "auto") -> Iterator[Any]:
     """One process for each core, on loopback only, with no dashboard and no web pages."""
     progress.step("Starting workers")
-    settings = {f"distributed.{role}.http.routes": [] for role in ("scheduler", "worker")}
+    settings: dict[str, Any] = {
+        f"distributed.{role}.http.routes": [] for role in ("scheduler", "worker")
+    }
     with dask.config.set({**settings, "distributed.worker.profile.enabled": False}):
         cluster = distributed.LocalCluster(  # type: ignore[no-untyped-call]
             n_workers=workers or thread_count(),

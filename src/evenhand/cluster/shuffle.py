@@ -5,7 +5,6 @@ bucket takes a range of that order, so every rater gets the code that one machin
 """
 
 from dataclasses import dataclass, replace
-from importlib.metadata import version
 from itertools import pairwise
 from typing import NamedTuple, Self
 
@@ -58,7 +57,7 @@ class Dealer:
 
     count: int
     bounds: pl.Series | None  # among few users, the first of each bucket but the first
-    stamp: tuple[str, int]
+    stamp: int
 
     @classmethod
     def of(cls, votes: int, few_users: pl.DataFrame | None) -> Self:
@@ -74,8 +73,7 @@ class Dealer:
         """`votes` are the kept rows of `parsed`, under its own user codes."""
         if _stamp() != self.stamp:
             raise EvenhandError(
-                "A worker has another version of evenhand or polars than this machine. "
-                "Install the same everywhere."
+                "A worker has another build of polars. Install the same everywhere."
             )
         user_ids: list[pl.Series | None] = [None] * self.count
         if votes.user is None:
@@ -114,9 +112,9 @@ class Dealer:
         return [order[start:stop] for start, stop in pairwise(ends)]
 
 
-def _stamp() -> tuple[str, int]:
+def _stamp() -> int:
     """polars does not promise the same hashes across versions."""
-    return version("evenhand"), int(hashes(pl.Series(["user"]))[0])
+    return int(hashes(pl.Series(["user"]))[0])
 
 
 def settle(
