@@ -217,7 +217,7 @@ def test_the_command(run, site, tmp_path):
     site.votes[700:].write_csv(today)
     site.votes[:1].select("user", "item").write_csv(tmp_path / "gone.csv")
     ran = run("update", model, today, "--retract", tmp_path / "gone.csv", "-o", scores)
-    assert "Update: 100 new vote(s), 1 vote(s) retracted." in ran.out
+    assert "Update: 100 new votes, 1 vote retracted." in ran.out
     assert pl.read_csv(scores)["votes"].sum() == len(evenhand.load(model).log.votes) == 799
     assert "applied before" in run("update", model, today).out
 

@@ -6,6 +6,7 @@ from cyclopts import Parameter
 
 from evenhand.cli.terminal import say, say_json, say_table
 from evenhand.errors import EvenhandError
+from evenhand.words import many
 
 if TYPE_CHECKING:
     from evenhand.result import Result
@@ -93,7 +94,7 @@ def _ranks(result: "Result", top: int, aspect: str | None, output: str | None, j
         table = table.filter(aspect=aspect)
     if output is not None:
         write_table(table, output, name="ranks")
-        say(f"Wrote {len(table):,} rows to {shown(output)}.", aside=output == "-")
+        say(f"Wrote {many(len(table), 'row')} to {shown(output)}.", aside=output == "-")
         return
     needy = table.filter(table["need"] > 0).sort("need", descending=True, maintain_order=True)
     if json:

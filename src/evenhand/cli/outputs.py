@@ -9,6 +9,7 @@ from cyclopts import Parameter
 from evenhand.cli.terminal import say, say_json, say_table
 from evenhand.errors import EvenhandError
 from evenhand.output.options import WriteOptions
+from evenhand.words import many
 
 if TYPE_CHECKING:
     import polars as pl
@@ -100,7 +101,9 @@ class Outputs(WriteOptions):
         if self.json:
             say_json(summary.facts)
             return
-        written = [f"Wrote {len(tables[n]):,} rows to {shown(t)}." for n, t in targets.items()]
+        written = [
+            f"Wrote {many(len(tables[n]), 'row')} to {shown(t)}." for n, t in targets.items()
+        ]
         if self.report is not None:
             written.append(f"Wrote the report to {self.report}.")
         if "-" in targets.values():

@@ -8,6 +8,7 @@ from cyclopts import Parameter
 from evenhand.cli.terminal import say, say_table
 from evenhand.errors import EvenhandError
 from evenhand.output.options import DEFAULTS, WriteOptions
+from evenhand.words import many
 
 if TYPE_CHECKING:
     import polars as pl
@@ -100,7 +101,7 @@ def people(
         return
     write_table(table, output, writing, name=topic.replace("-", "_"))
     if output != "-":
-        say(f"Wrote {len(table):,} rows to {shown(output)}.")
+        say(f"Wrote {many(len(table), 'row')} to {shown(output)}.")
 
 
 def _check_options(topic: str, given: dict[str, str | None], top: int) -> None:

@@ -6,6 +6,7 @@ from cyclopts import Parameter
 
 from evenhand.cli.terminal import say
 from evenhand.output.options import DEFAULTS, WriteOptions
+from evenhand.words import many
 
 
 def predict(
@@ -35,7 +36,7 @@ def predict(
     table = prediction_table(load(model), pairs)
     write_table(table, output, writing, name="predictions")
     if output != "-":
-        say(f"Wrote {len(table):,} rows to {shown(output)}.")
+        say(f"Wrote {many(len(table), 'row')} to {shown(output)}.")
     if unknown := table["unknown"].count():
         say(
             f"The model has no votes for the user or the item in {unknown:,} of {len(table):,}"

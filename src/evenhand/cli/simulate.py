@@ -7,6 +7,7 @@ from cyclopts import Parameter
 
 from evenhand.cli.terminal import say
 from evenhand.errors import EvenhandError
+from evenhand.words import many
 
 if TYPE_CHECKING:
     import polars as pl
@@ -137,7 +138,7 @@ def simulate(
     description, tables = (_site if site else _herded)(knobs, seed)
     aside = "-" in places.values()
     votes, items = len(tables["votes"]), len(tables["truth"])
-    size = f"{votes:,} vote{'s' * (votes != 1)} on {items:,} item{'s' * (items != 1)}"
+    size = f"{many(votes, 'vote')} on {many(items, 'item')}"
     say(f"Simulated {size}, {description}.", aside=aside)
     for name, place in places.items():
         if place is not None:

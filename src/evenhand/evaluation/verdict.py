@@ -4,6 +4,7 @@ import math
 
 from evenhand.evaluation.comparison import Comparison
 from evenhand.evaluation.measures import Span
+from evenhand.words import many
 
 
 def setting(comparison: Comparison) -> str:
@@ -14,9 +15,9 @@ def setting(comparison: Comparison) -> str:
         return f"{opening} {items} from all their votes, and compared with their true scores."
     rounds = f" Done {comparison.rounds} times." if comparison.rounds > 1 else ""
     return (
-        f"{opening} the {items} that have {hiding.enough} or more votes from {hiding.keep} random"
-        f" vote{'s' * (hiding.keep > 1)} each, and compared with the mean of their hidden votes."
-        + rounds
+        f"{opening} the {items} that have {hiding.enough} or more votes from"
+        f" {many(hiding.keep, 'random vote')} each, and compared with the mean of their hidden"
+        f" votes.{rounds}"
     )
 
 
@@ -27,8 +28,8 @@ def verdict(comparison: Comparison) -> list[str]:
     sentences = [_beside("the plain mean", comparison["mean"].model_gain)]
     if best is not None and best.rmse < comparison["mean"].rmse:
         sentences.append(_beside(f"the best formula, {best.method}", best.model_gain))
-    match = comparison.votes_to_match
-    if match is not None and match.low > 1:
+    match, gain = comparison.votes_to_match, comparison["mean"].model_gain
+    if match is not None and gain is not None and match.low > 1 and gain.low > 0:
         sentences.append(_matching(match, comparison.votes_per_item))
     return sentences
 
@@ -37,7 +38,7 @@ def omissions(comparison: Comparison) -> list[str]:
     """The methods left out, gathered by reason."""
     by_reason: dict[str, list[str]] = {}
     for method, reason in comparison.skipped.items():
-        by_reason.setdefault(reason, []).append(method)
+        by_reason.setdefault(reason.replace(f"{method} needs", "Needs"), []).append(method)
     return [f"Left out {', '.join(methods)}. {reason}" for reason, methods in by_reason.items()]
 
 

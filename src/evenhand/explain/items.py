@@ -10,9 +10,10 @@ from evenhand.explain.explanation import Explanation, Step, Vote
 from evenhand.explain.influence import telling_votes
 from evenhand.explain.steps import Steps, Tally
 from evenhand.explain.subjects import groups_of, item_name
-from evenhand.explain.wording import Wording, many
+from evenhand.explain.wording import Wording
 from evenhand.model.fitting import Fitted
 from evenhand.model.herding.finding import CAUSE_OPEN, Herding
+from evenhand.words import many
 
 LABELS = {
     "few_votes": "Few votes",
@@ -154,6 +155,8 @@ class _Item:
         side = "higher" if change > 0 else "lower"
         if self.terms & {"spread", "noise"}:
             rule = "Steady, discerning raters count for more, and stray votes for less."
+        elif len(self.say.scale.levels) == 2:
+            rule = "A vote that was not to be expected of its rater says more than one that was."
         else:
             rule = (
                 "A vote far from the rest, or at an end of the scale, is not taken at face value."

@@ -8,11 +8,12 @@ from evenhand.errors import EvenhandError
 from evenhand.explain.explanation import Explanation, Step, Vote
 from evenhand.explain.influence import votes_by
 from evenhand.explain.subjects import item_name
-from evenhand.explain.wording import REASONS, Wording, many
+from evenhand.explain.wording import REASONS, Wording
 from evenhand.model.fitting import Fitted
 from evenhand.model.shards import NOISE, OFFSET, SPREAD, Shard
 from evenhand.model.sweep import Broadcast
 from evenhand.model.traits import Yardstick, rater_rows
+from evenhand.words import many
 
 _NOTABLE = 1.2  # a ratio to the crowd's spread or noise
 _DOUBTED = 0.9
@@ -39,7 +40,9 @@ def explain_rater(fitted: Fitted, code: int, aspect: str | None, most_votes: int
     }
     words = {
         "few_votes": f"A mean of {many(rater['votes'], 'vote')} is partly chance, so it moves"
-        " toward what raters like them give the same items.",
+        " toward what raters like them give the same items."
+        + " The log's weights count here too."
+        * (log.votes.weight is not None),
         "distrust": "Their votes are not trusted, so little is learned from them.",
         "items": f"They rated {'better' if score < expected else 'worse'} items than the average"
         " one, or ones that suit them " + ("more." if score < expected else "less."),

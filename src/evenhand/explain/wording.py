@@ -54,12 +54,6 @@ class Wording:
         return "generous" if offset > 0 else "harsh"
 
 
-def many(count: float, noun: str) -> str:
-    """Small counts keep a decimal, since weights make fractions of votes."""
-    number = f"{count:,.0f}" if count >= 10 else f"{round(count, 1):g}"
-    return f"{number} {noun}{'' if number == '1' else 's'}"
-
-
 def chance_in_words(chance: float) -> str:
     """No estimate from votes is certain."""
     return "under 1%" if chance < 0.01 else "over 99%" if chance > 0.99 else f"{chance:.0%}"

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from typing import BinaryIO
+from io import BufferedWriter
 
 import polars as pl
 import polars.selectors as cs
@@ -35,7 +35,9 @@ def write_file(table: pl.DataFrame | Batches, place: str, ending: str, name: str
             raise EvenhandError(f"Cannot write {place}: {error}") from error
 
 
-def _write(frame: pl.DataFrame, file: BinaryIO, ending: str, name: str, *, is_first: bool) -> None:
+def _write(
+    frame: pl.DataFrame, file: BufferedWriter, ending: str, name: str, *, is_first: bool
+) -> None:
     if ending == ".parquet":
         frame.write_parquet(file)
     elif ending == ".json":
@@ -53,7 +55,7 @@ def _write(frame: pl.DataFrame, file: BinaryIO, ending: str, name: str, *, is_fi
         )
 
 
-def _write_row_groups(frames: Iterator[pl.DataFrame], file: BinaryIO) -> None:
+def _write_row_groups(frames: Iterator[pl.DataFrame], file: BufferedWriter) -> None:
     from pyarrow.parquet import ParquetWriter  # comes with Dask, as batches do
 
     first = next(frames).to_arrow()

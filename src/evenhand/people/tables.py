@@ -12,6 +12,7 @@ from evenhand.people.side import Marks
 from evenhand.people.sparse import joined, rows_of
 from evenhand.people.voters import Voters
 from evenhand.result.tables import DIGITS, whole
+from evenhand.votes.times import with_dates
 
 _AS_GIVEN = "rating", "time"
 
@@ -50,7 +51,7 @@ def vote_table(voters: Voters, ballots: Ballots) -> pl.DataFrame:
     table.insert_column(0, log.item_ids[ballots.item].alias("item"))
     if log.user_ids is not None:
         table.insert_column(0, _named(log.user_ids, ballots.user).alias("user"))
-    return table
+    return with_dates(table, "time") if "time" in table else table
 
 
 def _as_given(shard: Shard) -> pl.DataFrame:

@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 
 from evenhand.explain.items import LABELS
-from evenhand.explain.wording import chance_in_words, many
+from evenhand.explain.wording import chance_in_words
 from evenhand.model.herding.finding import BLIND, CAUSE_OPEN, STATED
 from evenhand.report.view import View, clipped
+from evenhand.words import many
 
 _TOP = 10
 

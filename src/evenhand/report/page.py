@@ -11,13 +11,13 @@ from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
 from evenhand import progress
-from evenhand.explain.wording import many
 from evenhand.report import plots
 from evenhand.report.figures import Picture, inline_svg
 from evenhand.report.findings import Finding, findings, herding_verdict
 from evenhand.report.listing import Listing, listing
 from evenhand.report.markup import TEMPLATES
 from evenhand.report.view import View, clipped
+from evenhand.words import many
 
 if TYPE_CHECKING:
     from evenhand.result import Result

@@ -5,17 +5,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from evenhand.arrays import Floats
 from evenhand.model import solver
 from evenhand.model.bursts import Bursts, Windows, reweighted
 from evenhand.model.fitting import scored
 from evenhand.result.tables import DIGITS, whole
-from evenhand.votes.times import EARLIEST_DATE
+from evenhand.votes.times import with_dates
 
 if TYPE_CHECKING:
     from evenhand.model.fitting import Fitted
-
-_LAST_DATE = 253_402_300_800  # the end of the year 9999
 
 
 def burst_table(fitted: "Fitted") -> pl.DataFrame:
@@ -35,7 +32,8 @@ def burst_table(fitted: "Fitted") -> pl.DataFrame:
     table = pl.DataFrame(
         {
             "item": log.item_ids.gather(windows.item),
-            **_times(windows.start, windows.end),
+            "start": windows.start,
+            "end": windows.end,
             "votes": whole(pl.Series(windows.votes).round(3)),
             "direction": pl.Series(np.where(windows.direction > 0, "up", "down"), dtype=pl.String),
             "over": windows.over,
@@ -48,15 +46,4 @@ def burst_table(fitted: "Fitted") -> pl.DataFrame:
     if log.world_ids:
         table.insert_column(1, pl.Series("world", log.world_ids).gather(windows.world))
     harm = (pl.col("score") - pl.col("score_with_burst")).abs()
-    return table.sort(-harm, "item", "start")
-
-
-def _times(start: Floats, end: Floats) -> dict[str, pl.Series]:
-    """As dates in UTC, unless the log's times are a counter."""
-    times = {"start": pl.Series(start), "end": pl.Series(end)}
-    if np.any((start < EARLIEST_DATE) | (end >= _LAST_DATE)):
-        return times
-    return {
-        name: (seconds * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us"))
-        for name, seconds in times.items()
-    }
+    return with_dates(table.sort(-harm, "item", "start"), "start", "end")

@@ -11,6 +11,7 @@ from evenhand.model.parts import add
 from evenhand.result.summary import Summary
 from evenhand.updating.editing import Edit, Tally
 from evenhand.votes.table import RowNote
+from evenhand.words import many
 
 NOTHING, LOCAL, WARM, REFIT = "none", "local", "warm", "refit"
 _WORK_IN_WORDS = {
@@ -42,16 +43,16 @@ class News:
     def summary(self) -> Summary:
         skipped = sum(note.count for note in self.notes if note.kind.startswith("skipped"))
         counts = {
-            "new": (self.tally.new, "new vote(s)"),
-            "changed": (self.tally.changed, "changed vote(s)"),
-            "known": (self.tally.known, "vote(s) that the model had already"),
-            "skipped": (skipped, "row(s) that held no vote"),
-            "retracted": (self.tally.retracted, "vote(s) retracted"),
-            "retractions_not_found": (self.retractions, "retraction(s) that matched no vote"),
-            "erased": (self.erased, "user(s) erased"),
-            "erased_not_found": (self.strangers, "user(s) to erase whom the model does not know"),
+            "new": (self.tally.new, "new vote", ""),
+            "changed": (self.tally.changed, "changed vote", ""),
+            "known": (self.tally.known, "vote", " that the model had already"),
+            "skipped": (skipped, "row", " that held no vote"),
+            "retracted": (self.tally.retracted, "vote", " retracted"),
+            "retractions_not_found": (self.retractions, "retraction", " that matched no vote"),
+            "erased": (self.erased, "user", " erased"),
+            "erased_not_found": (self.strangers, "user", " to erase whom the model does not know"),
         }
-        said = [f"{count:,} {what}" for count, what in counts.values() if count]
+        said = [many(count, noun) + rest for count, noun, rest in counts.values() if count]
         sentences = [f"Update: {', '.join(said)}."] if said else []
         if self.replayed:
             sentences.append(
@@ -60,4 +61,4 @@ class News:
             )
         sentences.append(_WORK_IN_WORDS[self.work] + (f" ({self.reason})." if self.reason else "."))
         facts = {"work": self.work, "reason": self.reason, "replayed": self.replayed}
-        return Summary(sentences, facts | {name: count for name, (count, _) in counts.items()})
+        return Summary(sentences, facts | {name: count for name, (count, *_) in counts.items()})

@@ -6,9 +6,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from evenhand.votes.table import MOST_LEVELS, Scale, VoteLog
-from evenhand.votes.times import EARLIEST_DATE
-
-_LATEST_DATE = 1e11
+from evenhand.votes.times import are_dates
+from evenhand.words import many
 
 
 class Extent(NamedTuple):
@@ -63,7 +62,7 @@ def facts(log: VoteLog, extent: Extent | None = None) -> dict[str, Any]:
 def _times(first: float, last: float) -> dict[str, Any] | None:
     if np.isnan(first):
         return None
-    if not (EARLIEST_DATE <= last < _LATEST_DATE and first > -_LATEST_DATE / 2):
+    if not are_dates(first, last):
         return {"kind": "counter", "first": first, "last": last}
     epoch = datetime(1970, 1, 1, tzinfo=UTC)
     start, end = ((epoch + timedelta(seconds=t)).isoformat("T", "seconds") for t in (first, last))
@@ -73,15 +72,15 @@ def _times(first: float, last: float) -> dict[str, Any] | None:
 def sentences(log: VoteLog, extent: Extent | None = None) -> list[str]:
     """What was read, its scale and times, what was assumed, and which rows did not count."""
     known = facts(log, extent)
-    read = f"Read {_many(known['votes'], 'vote')} on {_many(known['items'], 'item')}"
+    read = f"Read {many(known['votes'], 'vote')} on {many(known['items'], 'item')}"
     if known["raters"] is not None:
-        read += f" by {_many(known['raters'], 'rater')}"
+        read += f" by {many(known['raters'], 'rater')}"
     if sources := known["sources"]:
-        read += f" from {sources[0] if len(sources) == 1 else _many(len(sources), 'source')}"
+        read += f" from {sources[0] if len(sources) == 1 else many(len(sources), 'source')}"
     said = [f"{read}."]
     for aspect, scale in zip(log.aspect_ids or ("",), log.scales, strict=True):
         said.append(f"The scale{f' of {aspect}' if aspect else ''} is {scale_in_words(scale)}.")
-    groups = [_many(known[f"{g}s"], g) for g in ("genre", "location", "world") if known[f"{g}s"]]
+    groups = [many(known[f"{g}s"], g) for g in ("genre", "location", "world") if known[f"{g}s"]]
     if groups:
         said.append(f"The log has {' and '.join(groups)}.")
     if times := known["times"]:
@@ -94,7 +93,7 @@ def sentences(log: VoteLog, extent: Extent | None = None) -> list[str]:
     for note in log.reading.notes:
         fate, _, reason = note.kind.partition(": ")
         example = f" (first at {note.examples[0]})" if note.examples else ""
-        said.append(f"{_many(note.count, 'row')} {fate}: {reason}{example}.")
+        said.append(f"{many(note.count, 'row')} {fate}: {reason}{example}.")
     if any(note.kind.startswith(("replaced", "shared")) for note in log.reading.notes):
         said.append("If the repeats are deliberate, --keep-repeats counts them all.")
     return said
@@ -111,7 +110,3 @@ def scale_in_words(scale: Scale) -> str:
     elif steps[0] != 1 and 2 < len(scale.levels) < MOST_LEVELS:
         words += f" in steps of {steps[0]:g}"
     return words if scale.stated else f"{words}, judging by the votes"
-
-
-def _many(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -11,6 +11,7 @@ from evenhand.votes.answers import is_answer, is_missing, plain, stated_words
 from evenhand.votes.options import ReadOptions
 from evenhand.votes.roles import ALL_NAMES, NAMES, key_of, stated_columns
 from evenhand.votes.sheet import LINE, Sheet
+from evenhand.words import many
 
 TOP_ROWS = 200
 UNNAMED = "Unnamed: "  # as pandas spells it
@@ -52,7 +53,7 @@ def find_header(source: str, rows: Sequence[Row], options: ReadOptions) -> Heade
         _is_header(rows[start], below) and not is_vote
     )
     titles = filled.index(start)
-    assumptions = (f"{source}: {titles} row(s) above the table were passed over.",) * (titles > 0)
+    assumptions = (f"{source}: passed over {many(titles, 'row')} above the table.",) * (titles > 0)
     if is_named:
         return Header(distinct(rows[start]), True, start + 1, assumptions)
     width = max(_commonest([len(row) for row in (rows[start], *below)]), len(rows[start]))

@@ -18,6 +18,7 @@ from evenhand.votes.roles import (
     words_of,
 )
 from evenhand.votes.sheet import LINE, SURPLUS, Sheet, listed, quoted, stem_of
+from evenhand.words import many
 
 _NOT_A_VOTE = frozenset(
     "average avg mean median count counts num number n total date time timestamp id weighted "  # noqa: SIM905
@@ -161,7 +162,7 @@ def _usual_order(sheet: Sheet) -> tuple[str, ...]:
     used = sheet.names[filled[0] : filled[-1] + 1]
     if len(used) < 2 or len(used) > 4:
         raise EvenhandError(
-            f"{sheet.name} has no header and {len(used)} column(s). Say what they are, as in "
+            f"{sheet.name} has no header and {many(len(used), 'column')}. Say what they are, as in "
             "--columns user,item,-,rating, or add --layout survey or --layout matrix for a grid. "
             "If the fields were not split, add --separator."
         )

@@ -29,6 +29,7 @@ from evenhand.votes.side import read_side_table
 from evenhand.votes.sources import Source, open_sheets, places_in
 from evenhand.votes.table import Catalog, Reading, RowNote, Status, VoteLog, Votes
 from evenhand.votes.times import EARLIEST_DATE
+from evenhand.words import many
 
 __all__ = ["Source", "read_side_table", "read_votes"]
 
@@ -130,7 +131,7 @@ def reading_of(
 
 
 def no_votes(notes: list[RowNote], reading: Reading) -> EvenhandError:
-    why = "".join(f" {note.count:,} row(s) {note.kind}." for note in coding.merged(notes))
+    why = "".join(f" {many(note.count, 'row')} {note.kind}." for note in coding.merged(notes))
     return EvenhandError(f"There are no votes in {', '.join(reading.sources[:3])}.{why}")
 
 

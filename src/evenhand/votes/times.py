@@ -11,6 +11,7 @@ from evenhand.votes.options import ReadOptions
 from evenhand.votes.sheet import quoted
 
 EARLIEST_DATE = 1e8  # seconds; smaller times are taken for counters
+_LATEST_DATE = 1e11
 
 # Each is tried on the first time. Without %.f, polars is several times as fast.
 _ISO = [f"%Y-%m-%d{t}%H:%M:%S{end}" for end in ("", "Z", "%.f", "%.f%#z") for t in " T"]
@@ -210,3 +211,16 @@ def _since_midnight(clock: pl.Expr) -> pl.Expr:
     ahead += sign * (number("hours") * 3600 + number("minutes") * 60)
     is_valid = (number("hour") <= 24) & (number("minute") < 60) & (number("second") < 61)
     return pl.when(is_valid).then(hour * 3600 + number("minute") * 60 + number("second") - ahead)
+
+
+def are_dates(first: float, last: float) -> bool:
+    """Whether times that span this range are seconds since 1970, and not a counter."""
+    return EARLIEST_DATE <= last < _LATEST_DATE and first > -_LATEST_DATE / 2
+
+
+def with_dates(table: pl.DataFrame, *names: str) -> pl.DataFrame:
+    """These columns of times as dates in UTC, unless they are a counter."""
+    times = pl.concat([table[name] for name in names]).drop_nulls().to_numpy()
+    if len(times) and not are_dates(times.min(), times.max()):
+        return table
+    return table.with_columns((pl.col(names) * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us")))

@@ -15,6 +15,7 @@ from evenhand.model.shards import Shard
 from evenhand.model.solver import Model
 from evenhand.model.stages import Finding, Survey
 from evenhand.votes.table import Scale, VoteLog, Votes
+from evenhand.words import many
 
 if TYPE_CHECKING:
     from evenhand.model.timeline import Timeline
@@ -70,10 +71,7 @@ class Bursts(Finding):
 
     def sentences(self, log: VoteLog) -> list[str]:
         facts = self.facts(log)
-        bursts, items = (
-            f"{facts[key]:,} {noun}{'s' * (facts[key] != 1)}"
-            for key, noun in (("count", "burst"), ("items", "item"))
-        )
+        bursts, items = many(facts["count"], "burst"), many(facts["items"], "item")
         return [
             f"Found {bursts} on {items} ({facts['up']:,} up, {facts['down']:,} down), and"
             f" discounted {facts['discounted']:,.0f} of the {facts['votes']:,.0f} votes cast then."

@@ -92,8 +92,8 @@ class Herding(Finding):
             return "Herding: none found."
         if self.verdict == CAUSE_OPEN and self.widening == 1:
             return (
-                "Herding: the order of votes matters, but the cause is open. It looks like drift:"
-                " no herding curve that fits it would change the scores or their intervals."
+                "Herding: the order of votes matters, but the cause is open. No"
+                " herding curve that fits it would change the scores or their intervals."
             )
         if self.verdict == CAUSE_OPEN:
             return (

@@ -42,13 +42,7 @@ class Verdict:
     search: Search  # the curves, as the best evidence weighs them
     grounds: str | None  # on which herding is established
     suspected: bool  # whether some curve explains the order of the votes
-
-    @property
-    def unexplained(self) -> bool:
-        """Whether order matters, in a log that holds no experiment to tell why."""
-        if {"worlds", "shown"} & set(self.evidence):
-            return False
-        return self.evidence["drift"] >= DRIFTS or self.evidence["echo"] >= CONVINCING
+    unexplained: bool = False  # whether order matters, and no experiment tells why
 
 
 def weigh(model: Model, votes: Ordered, has_worlds: bool, drift: float) -> Verdict:
@@ -69,8 +63,8 @@ def weigh(model: Model, votes: Ordered, has_worlds: bool, drift: float) -> Verdi
     if settled is None:
         if search.gain > _WORTH_A_LOOK:
             search = search.closer(means, 3 if search.gain > drift else 1)
-        if not narrowed and _may_be_clinging(means, search):
-            sharpest = _by_level(model, votes, means) or means
+        if _may_be_clinging(means, search):
+            sharpest = means if narrowed else _by_level(model, votes, means) or means
             close = Search.of(sharpest, CLINGING_BOX)
             # These curves are the hardest to see and do the most harm unseen, so slight evidence
             # widens the intervals. Chance gives that much in about one log of 50.
@@ -87,7 +81,9 @@ def weigh(model: Model, votes: Ordered, has_worlds: bool, drift: float) -> Verdi
     if order > max(drift, CONVINCING):
         grounds = "clinging" if clings else "narrowing" if narrowed else None
     suspected |= order > (_WORTH_A_LOOK if narrowed else CONVINCING)
-    return Verdict(evidence, search, grounds, suspected)
+    matters = narrowed or drift >= DRIFTS or votes.echo.gain >= CONVINCING
+    cleared = any(sums.gains(*_named("weak"))[0] < -CONVINCING for sums, _ in limits)
+    return Verdict(evidence, search, grounds, suspected, matters and not cleared)
 
 
 @dataclass(frozen=True)
@@ -113,8 +109,11 @@ def _may_be_clinging(means: _Gains, search: Search) -> bool:
     """Most large logs refute it at once, which spares them a closer look."""
     if not means.may_cling or search.gain - search.clinging > CONVINCING:
         return False
-    strong = NAMED["strong"]
-    return bool(means(np.array([strong.floor]), np.array([strong.decay]))[0, 0] > -_REFUTED)
+    return bool(means(*_named("strong"))[0, 0] > -_REFUTED)
+
+
+def _named(name: str) -> tuple[Floats, Floats]:
+    return np.array([NAMED[name].floor]), np.array([NAMED[name].decay])
 
 
 def _by_level(model: Model, votes: Ordered, means: _Gains) -> _Gains | None:
