@@ -28,6 +28,7 @@ _REFINED_AFTER, _JUDGED_AFTER = 2, 5
 _POLISHED, _POLISHING_STEP, _MOST_POLISHING = 0.001, 0.6, 25
 _SPARE_WORK = 3e6  # votes times sweeps: about a tenth of a second
 _LEAST_STEP = 0.2
+_SWING = 0.1  # small, so that a harmless common stretch never holds a fit up
 _FIRST_SLIP = 0.005
 _SURE_ENOUGH = 0.03**2  # a smaller doubt about a quality asks for no further precision
 _RAREST = 1e-4  # the share that a level starts with, so that float32 can tell its cuts apart
@@ -159,9 +160,8 @@ def _learn(model: Model, sums: Sums) -> Model:
     items = Items.believed(prior, evidence)
     # Two levels cannot tell noise from the spread of quality. The raters' mean spread only helps
     # the first sweeps to find the scale; left free, it would trade with the items' without end.
-    raters = model.raters.improved(
-        sums.raters, model.link.n_levels > 2, model.sweeps < _JUDGED_AFTER
-    )
+    noise_shows = model.link.n_levels > 2 and np.count_nonzero(model.census.levels) > 1
+    raters = model.raters.improved(sums.raters, noise_shows, model.sweeps < _JUDGED_AFTER)
     return replace(
         model,
         link=model.link.improved(sums.link),
@@ -169,7 +169,7 @@ def _learn(model: Model, sums: Sums) -> Model:
         prior=prior,
         items=items,
         sweeps=model.sweeps + 1,
-        change=_change(model.items, items),
+        change=max(_change(model.items, items), _swing(model.items, items)),
     )
 
 
@@ -185,6 +185,12 @@ def _change(old: Items, new: Items) -> float:
     moved = moved - np.average(moved, weights=weight)
     moved -= quality * np.sum(weight * moved * quality) / (np.sum(weight * quality**2) + 1e-9)
     return float(np.sqrt(np.mean(weight * moved**2)))
+
+
+def _swing(old: Items, new: Items) -> float:
+    """Where nearly all votes are alike, the items can swing together, which `_change` takes for a
+    common shift. Their doubts give it away."""
+    return _SWING * abs(float(np.log(new.doubt.mean() / old.doubt.mean())))
 
 
 def _with_finer_terms(model: Model) -> Model:
