@@ -51,7 +51,10 @@ def _items(scored: "Scored") -> pl.DataFrame:
     if log.catalog.titles is not None:
         table.insert_column(1, log.catalog.titles.alias("title"))
     table = table.filter(pl.col("votes") > 0)
-    table = table.sort("score", "item", descending=[True, False], nulls_last=True)
+    # Sorting by the score alone first leaves little for the slow comparison of ids.
+    order = table.select("score", "item").with_row_index()
+    order = order.sort("score", descending=True, nulls_last=True)
+    table = table[order.sort("score", "item", descending=[True, False], nulls_last=True)["index"]]
     table.insert_column(
         table.columns.index("high") + 1, pl.int_range(1, pl.len() + 1).alias("rank")
     )

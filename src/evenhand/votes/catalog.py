@@ -5,9 +5,11 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from evenhand.arrays import Ints
 from evenhand.errors import EvenhandError
 from evenhand.votes.cells import blanked
 from evenhand.votes.ids import positions, spelled
+from evenhand.votes.labels import Labels
 from evenhand.votes.options import ReadOptions
 from evenhand.votes.parsing import Parsed
 from evenhand.votes.sheet import listed
@@ -45,8 +47,8 @@ def details_from(
     )
     if table.width == 1:
         raise EvenhandError("--items has no column named title, genre or location.")
-    codes = positions(table["item"], item_ids)
-    lacking = len(item_ids) - len(np.unique(codes[codes >= 0]))
+    codes = _among_many(table["item"], item_ids)
+    lacking = len(item_ids) - np.count_nonzero(np.bincount(codes + 1)[1:])
     if must_match and lacking == len(item_ids):
         raise EvenhandError(
             f"--items lists none of the items that have votes. It has ids such as "
@@ -64,6 +66,14 @@ def details_from(
     if lacking:
         said.append(f"{lacking:,} of the {len(item_ids):,} items are not in --items.")
     return details, said
+
+
+def _among_many(items: pl.Series, item_ids: pl.Series) -> Ints:
+    """As `positions`, but quicker where both are long."""
+    both = Labels.of(pl.concat([item_ids, items.alias(item_ids.name)], rechunk=True))
+    place = np.full(len(both.names), -1, np.int32)
+    place[both.codes[: len(item_ids)]] = np.arange(len(item_ids))
+    return place[both.codes[len(item_ids) :]]
 
 
 def details_of(catalog: Catalog) -> Details:
@@ -95,14 +105,9 @@ def build_catalog(n_items: int, layers: list[Details], known: Catalog) -> Catalo
         blank = pl.Series("title", [], pl.String).extend_constant(None, n_items)
         catalog = replace(catalog, titles=blank.scatter(titles["item"], titles["value"]))
     if (genres := _latest(layers, "genre")) is not None:
-        parts = pl.col("value").str.replace_all(
-            r"""^[\[{]['"]?|['"]?[\]}]$|['"]?\s*[,;]\s*['"]?""", "|"
-        )
-        genres = genres.with_columns(parts.str.split("|")).explode("value")
-        names, genres = _groups(genres, known.genre_names)
-        pairs = genres.select("item", "code").unique().sort("item", "code")
+        names, pairs = _genres(genres, known.genre_names)
         if names:
-            starts = np.searchsorted(pairs["item"].to_numpy(), np.arange(n_items + 1))
+            starts = np.cumsum(np.bincount(pairs["item"].to_numpy() + 1, minlength=n_items + 1))
             codes = pairs["code"].to_numpy(writable=True)
             catalog = replace(catalog, genre_names=names, genre_starts=starts, genre_codes=codes)
     if (locations := _latest(layers, "location")) is not None:
@@ -123,7 +128,23 @@ def _latest(layers: list[Details], role: str) -> pl.DataFrame | None:
     return found if found is not None and found.height else None
 
 
+def _genres(table: pl.DataFrame, known: tuple[str, ...]) -> tuple[tuple[str, ...], pl.DataFrame]:
+    """The names, and the pairs of `item` and `code` in order. Each distinct list is split once."""
+    lists = table.group_by(whole="value").agg(pl.col("rows").sum())
+    parts = pl.col("whole").str.replace_all(
+        r"""^[\[{]['"]?|['"]?[\]}]$|['"]?\s*[,;]\s*['"]?""", "|"
+    )
+    names, coded = _groups(lists.with_columns(value=parts.str.split("|")).explode("value"), known)
+    pairs = table.join(coded.select("code", value="whole"), on="value")
+    width = max(len(names), 1)
+    keys = np.sort(pairs["item"].to_numpy().astype(np.int64) * width + pairs["code"].to_numpy())
+    item, code = np.divmod(keys[np.diff(keys, prepend=-1) > 0], width)
+    return names, pl.DataFrame({"item": item, "code": code.astype(np.int32)})
+
+
 def _commonest(table: pl.DataFrame, owner: str, value: str) -> pl.DataFrame:
+    if table[owner].n_unique() == table.height:
+        return table
     totals = table.group_by(owner, value).agg(pl.col("rows").sum())
     return totals.sort("rows", value, descending=[True, False]).unique(owner, keep="first")
 

@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from evenhand.arrays import Bools, Floats, Ints
+from evenhand.compiled import fetch_ahead, kernel
 from evenhand.model.shards import Shard
 from evenhand.model.trust.habits import telling_rows
 from evenhand.model.trust.notes import DISTRUSTED, Notes, Reason
@@ -66,9 +67,16 @@ class Counts(NamedTuple):
 
 
 def count_zones(ballots: Ballots, n_items: int) -> Counts:
-    cells = ballots.shard.votes.item * np.intp(_ZONES) + ballots.zone
-    by_item = np.bincount(cells, minlength=n_items * _ZONES).astype(np.int32)
-    return Counts(by_item.reshape(n_items, _ZONES), int(np.count_nonzero(ballots.user >= 0)))
+    by_item = np.zeros((n_items, _ZONES), np.int32)
+    _count(ballots.shard.votes.item, ballots.zone, by_item)
+    return Counts(by_item, int(np.count_nonzero(ballots.user >= 0)))
+
+
+@kernel
+def _count(item: Ints, zone: Ints, by_item: Ints) -> None:
+    for v in range(len(item)):
+        fetch_ahead(by_item, item, v)
+        by_item[item[v], zone[v]] += 1
 
 
 class Totals(NamedTuple):
