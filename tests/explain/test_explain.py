@@ -161,7 +161,7 @@ def test_aspects_are_explained_one_at_a_time():
     assert result.ranks(3).group_by("aspect").agg(pl.sum("top_chance"))[
         "top_chance"
     ].to_list() == pytest.approx([3, 3], abs=0.05)
-    with pytest.raises(evenhand.EvenhandError, match="Name an aspect: food, service"):
+    with pytest.raises(evenhand.EvenhandError, match="Name an aspect with --aspect: food, service"):
         result.explain("i03")
 
 

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import polars as pl
 
-from evenhand.errors import EvenhandError, check_choice
 from evenhand.explain.steps import Steps, item_steps
 from evenhand.explain.subjects import once
 from evenhand.explain.wording import REASONS, Wording
@@ -43,12 +42,7 @@ class View:
 
     @classmethod
     def of(cls, result: "Result", aspect: str | None) -> Self:
-        names = result.log.aspect_ids
-        if aspect is not None:
-            check_choice("aspect", aspect, names)
-        elif len(names) > 1:
-            raise EvenhandError(f"Name an aspect: {', '.join(names)}.")
-        index = 0 if aspect is None else names.index(aspect)
+        names, index = result.log.aspect_ids, result.log.aspect_code(aspect)
         return cls(result, result.aspects[index], names[index] if names else None)
 
     @property

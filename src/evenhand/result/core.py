@@ -10,7 +10,7 @@ import polars as pl
 
 from evenhand import methods, scoring
 from evenhand.arrays import Floats, sums_by
-from evenhand.errors import EvenhandError, check_choice
+from evenhand.errors import EvenhandError
 from evenhand.estimates import Estimates
 from evenhand.options import FitOptions
 from evenhand.result import frames, summary, tables
@@ -131,12 +131,7 @@ class Result:
         return [scored.fitted for scored in self.aspects if scored.fitted is not None]
 
     def fitted(self, aspect: str | None = None) -> "Fitted":
-        names = self.log.aspect_ids
-        if aspect is None and len(names) > 1:
-            raise EvenhandError(f"Name an aspect: {', '.join(names)}.")
-        if aspect is not None:
-            check_choice("aspect", aspect, names)
-        return self.fits()[0 if aspect is None else names.index(aspect)]
+        return self.fits()[self.log.aspect_code(aspect)]
 
     def summary(self) -> summary.Summary:
         """What was read and done: in words when printed, and as a dictionary in `.facts`."""

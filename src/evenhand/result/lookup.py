@@ -5,7 +5,7 @@ from weakref import WeakKeyDictionary
 
 import polars as pl
 
-from evenhand.errors import EvenhandError, check_choice
+from evenhand.errors import EvenhandError
 from evenhand.votes.ids import as_given, spelled
 
 if TYPE_CHECKING:
@@ -33,14 +33,8 @@ _indexes: "WeakKeyDictionary[Result, _Index]" = WeakKeyDictionary()
 
 def lookup(result: "Result", item: object, aspect: str | None = None) -> dict[str, Any]:
     """The first call on a result builds its item table and an index."""
-    names = result.log.aspect_ids
-    if aspect is None and len(names) > 1:
-        raise EvenhandError(f"Name an aspect: {', '.join(names)}.")
-    if aspect is not None:
-        if not names:
-            raise EvenhandError("The log has no aspects.")
-        aspect = str(aspect)
-        check_choice("aspect", aspect, names)
+    code = result.log.aspect_code(aspect)
+    aspect = None if aspect is None else result.log.aspect_ids[code]
     if result not in _indexes:
         _indexes[result] = _Index(result)
     index = _indexes[result]

@@ -10,6 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from evenhand.arrays import Bools, Floats, Ints
+from evenhand.errors import EvenhandError, check_choice
 
 MOST_LEVELS = 101
 
@@ -152,6 +153,18 @@ class VoteLog:
     @property
     def n_users(self) -> int:
         return 0 if self.user_ids is None else len(self.user_ids)
+
+    def aspect_code(self, aspect: str | None) -> int:
+        """The aspect may go unnamed where there is only one."""
+        names = self.aspect_ids
+        if aspect is None:
+            if len(names) > 1:
+                raise EvenhandError(f"Name an aspect with --aspect: {', '.join(names)}.")
+            return 0
+        if not names:
+            raise EvenhandError("The log has no aspects.")
+        check_choice("aspect", str(aspect), names)
+        return names.index(str(aspect))
 
     def select(self, keep: Bools) -> Self:
         """Some of the votes, under the same codes."""
