@@ -9,6 +9,7 @@ import pytest
 import evenhand
 from evenhand.bandwagon.schedules import parse_schedule
 from evenhand.errors import EvenhandError
+from evenhand.simulate import simulate_site
 from evenhand.simulate.herded import simulate_herded
 
 STARS = {"levels": (1, 2, 3, 4, 5), "items": 1500, "votes_per_item": 60, "popularity_sd": 1.0}
@@ -110,6 +111,11 @@ def test_a_trend_toward_the_top_level_is_not_rounding():
     auto = fit(simulate_herded(**STARS, p=0.97, trend=2.5))
     assert auto.found.narrowing < 0.75
     assert not auto.found.corrects
+
+
+def test_one_busy_item_raises_no_alarm():
+    site = simulate_site(votes_per_item=[100_000] + [20] * 500, days=1000, seed=23)
+    assert evenhand.fit(site.votes).fitted().findings["herding"].verdict == "none found"
 
 
 @pytest.mark.parametrize(

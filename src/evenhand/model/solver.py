@@ -160,7 +160,7 @@ def _learn(model: Model, sums: Sums) -> Model:
     items = Items.believed(prior, evidence)
     # Two levels cannot tell noise from the spread of quality. The raters' mean spread only helps
     # the first sweeps to find the scale; left free, it would trade with the items' without end.
-    noise_shows = model.link.n_levels > 2 and np.count_nonzero(model.census.levels) > 1
+    noise_shows = model.link.n_levels > 2 and int(np.count_nonzero(model.census.levels)) > 1
     raters = model.raters.improved(sums.raters, noise_shows, model.sweeps < _JUDGED_AFTER)
     return replace(
         model,

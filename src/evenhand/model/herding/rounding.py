@@ -47,7 +47,7 @@ class Rounding:
         """None unless votes close in on the nearest level, with more gain than `drift` has."""
         if len(scale.levels) == 2 or not scatter.narrowed:
             return None
-        products, by_band = timeline.total(_sums, blind, scale, scatter.centre)
+        products, by_band = timeline.total(_sums, blind, scale, scatter)
         doubt = np.linalg.inv(products[:2, :2] + np.eye(2))
         pull = (doubt @ products[:2, 2])[0]
         gain = pull**2 / (2 * doubt[0, 0] * scatter.variance)
@@ -72,13 +72,16 @@ class Rounding:
         return np.tile(fit(own * misses) - fit(misses), (2, 1))
 
 
-def _sums(timeline: Timeline, blind: Ints, scale: Scale, centre: float) -> tuple[Floats, Floats]:
+def _sums(timeline: Timeline, blind: Ints, scale: Scale, scatter: Scatter) -> tuple[Floats, Floats]:
     """The products for regressing a vote's step from the average on the way to the nearest level
     and on the way to the middle of the log; and by band the votes, misses and votes before."""
     saw = ~np.isnan(timeline.shown) & ~timeline.per_vote(np.isin(timeline.world, blind))
     shown, rating, weight = timeline.shown[saw], timeline.rating[saw], timeline.weight[saw]
     level, before = nearest(shown, scale), timeline.before[saw]
-    ways = level - shown, centre - shown, rating - shown
+    # An average of few votes falls back toward the middle, and one of many does not. With one
+    # slope for both, a single busy item would make up the difference with a false pull.
+    unsure = scatter.variance / (scatter.variance + scatter.spread * before)
+    ways = level - shown, unsure * (scatter.centre - shown), rating - shown
     products = [[np.sum(weight * a * b, dtype=float) for b in ways] for a in ways[:2]]
     columns = weight, weight * (nearest(rating, scale) != level), weight * before
     return np.array(products), np.array([np.bincount(band_of(before), x, BANDS) for x in columns])

@@ -11,6 +11,7 @@ from evenhand.model.parts import Parts
 
 _BORROWED_VOTES = 20.0  # of the whole log's variance, in each run's own
 _TELLING_VOTES = 5.0  # a run with these counts half in the spread of items
+_MOST_VOTES = 500.0  # that a run counts as in the whole log's variance, lest a busy one set it
 _NARROWED, _WIDENED = 0.75, 1.15
 _MANY_CELLS = 50
 _BENDS = (0.04, 0.08, 0.16, 0.32, 0.64)  # how far the profile's logarithm may stray
@@ -83,7 +84,9 @@ def _moments(cells: Cells) -> Floats:
     total, mean = cells.total[last].astype(float), cells.average[last].astype(float)
     say = total / (total + _TELLING_VOTES)
     lives = (cells.time[last] - cells.time[first]) * np.maximum(total - 1, 0)
-    columns = cells.squares, cells.freedom, say, say * mean, say * mean**2, say / total, lives
+    kept = np.minimum(_MOST_VOTES / total, 1)
+    squares, freedom = (kept * cells.runs.sums(sums) for sums in (cells.squares, cells.freedom))
+    columns = squares, freedom, say, say * mean, say * mean**2, say / total, kept * lives
     return np.array([column.sum(dtype=np.float64) for column in columns])
 
 
