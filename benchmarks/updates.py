@@ -5,7 +5,6 @@ import statistics
 import time
 from collections import Counter
 from collections.abc import Callable
-from typing import TypeVar
 
 import polars as pl
 
@@ -15,7 +14,6 @@ from benchmarks.tables import print_header, print_row
 from evenhand.result import Result
 from evenhand.simulate.attacks import add_ring
 
-Outcome = TypeVar("Outcome")
 UPDATES = 10
 BATCH = 1000  # votes, for timing
 
@@ -78,7 +76,7 @@ def _caught(result: Result, users: list[str]) -> int:
     return result.rater_table.filter(pl.col("user").is_in(users), pl.col("trust") < 0.5).height
 
 
-def _timed(task: Callable[..., Outcome], *given: object) -> tuple[Outcome, float, float]:
+def _timed[Outcome](task: Callable[..., Outcome], *given: object) -> tuple[Outcome, float, float]:
     wall, cpu = time.perf_counter(), time.process_time()
     outcome = task(*given)
     return outcome, time.perf_counter() - wall, time.process_time() - cpu

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -14,8 +14,6 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from evenhand import progress
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Enough freedom to vectorise, while NaN and infinity keep their meaning.
 _OPTIONS = {
@@ -37,7 +35,7 @@ class _QuickCache(FunctionCache):  # type: ignore[misc]
             return self._load_overload(signature, context)
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that releases the GIL, cached on disk wherever that is possible."""
     compiled = numba.njit(**_OPTIONS)(function)
     with suppress(RuntimeError):  # numba found no writable cache folder
@@ -45,7 +43,7 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
-def inline(function: Function) -> Function:
+def inline[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a small helper into the kernels that call it."""
     return cast(Function, numba.njit(forceinline=True, **_OPTIONS)(function))
 

@@ -64,7 +64,7 @@ def parse_ideal(given: str | Sequence[float]) -> Ideal:
         if family not in ("normal", "gamma"):
             family, listed = "shares", text
         numbers = tuple(map(float, listed.split(","))) if listed else ()
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise EvenhandError(f"Cannot read --ideal {given!r}. {_FORMS}") from None
     fault = _fault(family, numbers)
     if fault:

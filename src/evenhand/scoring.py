@@ -19,14 +19,14 @@ def estimate(log: VoteLog, options: FitOptions) -> Estimates:
     return methods.apply(options.method, log, options)
 
 
-def fit_model(log: VoteLog, options: FitOptions) -> "Fitted":
+def fit_model(log: VoteLog, options: FitOptions) -> Fitted:
     """Fit the model to a log with one aspect."""
     from evenhand.model.fitting import fit_log
 
     return fit_log(context_for(log, options))
 
 
-def context_for(log: VoteLog, options: FitOptions) -> "Context":
+def context_for(log: VoteLog, options: FitOptions) -> Context:
     from evenhand.model.stages import Context
 
     if options.trust is None and options.exclude is None:

@@ -3,10 +3,6 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
-
-Piece = TypeVar("Piece")
-Outcome = TypeVar("Outcome")
 
 
 def thread_count() -> int:
@@ -14,12 +10,12 @@ def thread_count() -> int:
     stated = os.environ.get("EVENHAND_THREADS", "")
     if stated.isdecimal():
         return max(int(stated), 1)
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
-def in_threads(task: Callable[[Piece], Outcome], pieces: Iterable[Piece]) -> Iterator[Outcome]:
+def in_threads[Piece, Outcome](
+    task: Callable[[Piece], Outcome], pieces: Iterable[Piece]
+) -> Iterator[Outcome]:
     """Like `map`, in order. No pool outlives the call, so a later fork is safe."""
     work = list(pieces)
     threads = min(thread_count(), len(work))

@@ -8,7 +8,6 @@ which need not be the one that made the votes.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from typing import TypeAlias
 
 import numpy as np
 from numpy.polynomial import legendre
@@ -23,7 +22,7 @@ from evenhand.errors import EvenhandError, check_choice
 from evenhand.threads import in_threads, spans
 
 WEIGHT_POWERS = {"uniform": 0, "lambda": 1, "lambda2": 2}
-Weights: TypeAlias = str | ArrayLike
+type Weights = str | ArrayLike
 # λ = 0 is taken as a limit, so that a vote which the schedule forbids still has a likelihood.
 LEAST_LAMBDA = 1e-20
 _VOTES_PER_PIECE = 1 << 18

@@ -11,9 +11,8 @@ from typing import Self
 import numpy as np
 from scipy import optimize, sparse
 
-from evenhand.arrays import Bools, Floats, Ints
+from evenhand.arrays import Bools, Floats, Ints, sums_by
 from evenhand.bandwagon import likelihood
-from evenhand.methods.moments import sum_by
 
 _PRIOR_VOTES = 10  # that a stretch borrows from the others when its noise is estimated
 _TINY = 1e-12
@@ -67,14 +66,14 @@ def contrasted(seen: Sightings) -> Sightings:
     opening = seen.average[enters][np.cumsum(enters) - 1]
     lead = _less_cell_mean(opening, cell, seen.weight)
     say = seen.weight * seen.sighted * (lead**2 + _TINY)
-    total = sum_by(cell, say)[cell]
-    position = sum_by(cell, say * seen.position)[cell] / np.where(total > 0, total, 1)
+    total = sums_by(cell, say)[cell]
+    position = sums_by(cell, say * seen.position)[cell] / np.where(total > 0, total, 1)
     seen = replace(seen, position=np.rint(position).astype(np.int64), cell=cell, lead=lead)
     return seen.take((total > 0) & (np.bincount(cell, enters)[cell] > 1))
 
 
 def _less_cell_mean(values: Floats, cell: Ints, weight: Floats) -> Floats:
-    return values - sum_by(cell, weight * values)[cell] / sum_by(cell, weight)[cell]
+    return values - sums_by(cell, weight * values)[cell] / sums_by(cell, weight)[cell]
 
 
 def by_contrast(seen: Sightings, stretch: Ints, stretches: int) -> tuple[Floats, Floats]:
@@ -86,14 +85,16 @@ def by_contrast(seen: Sightings, stretch: Ints, stretches: int) -> tuple[Floats,
     vote = _less_cell_mean(seen.vote, cell, weight)
     shown = _less_cell_mean(np.where(seen.sighted, seen.shown, seen.vote), cell, weight)
     leverage = weight * seen.lead**2
-    spread = np.maximum(sum_by(stretch, leverage, stretches), _TINY)
-    strength, response = (sum_by(stretch, weight * seen.lead * x, stretches) for x in (shown, vote))
+    spread = np.maximum(sums_by(stretch, leverage, stretches), _TINY)
+    strength, response = (
+        sums_by(stretch, weight * seen.lead * x, stretches) for x in (shown, vote)
+    )
     # Residuals are taken about one pull for all, lest a stretch's luck narrow its own interval.
-    overall = np.clip(response.sum() / max(strength.sum(), _TINY), 0, 1)
+    overall = np.clip(response.sum() / max(float(strength.sum()), _TINY), 0, 1)
     # Taking out its cell's mean shrinks a residual by its share of the cell.
-    squares = (vote - overall * shown) ** 2 / (1 - weight / sum_by(cell, weight)[cell])
+    squares = (vote - overall * shown) ** 2 / (1 - weight / sums_by(cell, weight)[cell])
     noise = _noise(stretch, leverage, squares, stretches)
-    position = sum_by(stretch, weight * seen.position) / sum_by(stretch, weight)
+    position = sums_by(stretch, weight * seen.position) / sums_by(stretch, weight)
     expected = _expected_strength(strength, spread, position)
     pull = overall + (response - overall * strength) / expected
     return 1 - pull, np.diag(expected**2 / (spread * noise))
@@ -116,9 +117,9 @@ def _noise(stretch: Ints, leverage: Floats, squares: Floats, stretches: int) -> 
 
     Where few votes decide it, theirs is too rough, so it leans on that of all stretches.
     """
-    total = np.maximum(sum_by(stretch, leverage, stretches), _TINY)
-    own = sum_by(stretch, leverage * squares, stretches) / total
-    votes = total**2 / np.maximum(sum_by(stretch, leverage**2, stretches), _TINY)
+    total = np.maximum(sums_by(stretch, leverage, stretches), _TINY)
+    own = sums_by(stretch, leverage * squares, stretches) / total
+    votes = total**2 / np.maximum(sums_by(stretch, leverage**2, stretches), _TINY)
     overall = own @ votes / max(votes.sum(), _TINY)
     noise = (votes * own + _PRIOR_VOTES * overall) / (votes + _PRIOR_VOTES)
     # One vote's worth of the largest possible noise, lest unanimous votes claim certainty.
@@ -127,8 +128,8 @@ def _noise(stretch: Ints, leverage: Floats, squares: Floats, stretches: int) -> 
 
 def with_p_plugged_in(seen: Sightings, stretch: Ints, stretches: int) -> tuple[Floats, Floats]:
     """Equation 18, with the mean of all an item's votes for its p, and λ within [0, 1]."""
-    p = sum_by(seen.item, seen.weight * seen.vote)[seen.item]
-    gap = p / sum_by(seen.item, seen.weight)[seen.item] - seen.shown
+    p = sums_by(seen.item, seen.weight * seen.vote)[seen.item]
+    gap = p / sums_by(seen.item, seen.weight)[seen.item] - seen.shown
     rows = np.flatnonzero((stretch >= 0) & (np.abs(gap) > 1e-6))
     rows = rows[np.argsort(stretch[rows], kind="stable")]
     vote, shown, weight = seen.vote[rows], seen.shown[rows], seen.weight[rows]
@@ -141,7 +142,7 @@ def with_p_plugged_in(seen: Sightings, stretch: Ints, stretches: int) -> tuple[F
     variance = expected * (1 - expected)
     leverage = weight * gap**2 / variance
     noise = _noise(stretch, leverage, (vote - expected) ** 2 / variance, stretches)
-    return lambdas, np.diag(sum_by(stretch, leverage, stretches) / noise)
+    return lambdas, np.diag(sums_by(stretch, leverage, stretches) / noise)
 
 
 def with_p_integrated(seen: Sightings, stretch: Ints, stretches: int) -> tuple[Floats, Floats]:
@@ -197,7 +198,7 @@ class _MixedModel:
             for x in (1.0, step, shown)
         )
         self.votes, self.steps2, self.cross, self.shown2 = (
-            sum_by(group, weight * x, groups) for x in (1.0, step**2, step * shown, shown**2)
+            sums_by(group, weight * x, groups) for x in (1.0, step**2, step * shown, shown**2)
         )
 
     def _unpack(self, parameters: Floats) -> tuple[Floats, Floats, float]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Self, TypeAlias
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -108,7 +108,7 @@ def _check_listed(values: Floats) -> None:
 
 
 NAMED = {"none": Schedule(), "weak": Schedule(0.6, 0.9), "strong": Schedule(0.1, 0.95)}
-ScheduleLike: TypeAlias = Schedule | str | Sequence[float] | Floats
+type ScheduleLike = Schedule | str | Sequence[float] | Floats
 
 
 def parse_schedule(given: ScheduleLike) -> Schedule:

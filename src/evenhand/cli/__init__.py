@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from cyclopts import App, Parameter
+from cyclopts import App, CycloptsError, CycloptsPanel, Parameter
 
 from evenhand import progress
 from evenhand.cli.terminal import TerminalWatcher
@@ -28,12 +28,20 @@ COMMANDS = {
 }
 
 
+def _usage_error(error: CycloptsError) -> object:
+    """Options check themselves as cyclopts builds them. Their refusals stay plain lines."""
+    if isinstance(error.__cause__, EvenhandError):
+        raise error.__cause__
+    return CycloptsPanel(error)
+
+
 def _app() -> App:
     app = App(
         name="evenhand",
         help="Turn a log of votes into scores people can trust.",
         help_format="plaintext",
         default_parameter=Parameter(negative=()),
+        error_formatter=_usage_error,
         result_action="return_value",
     )
     for order, (name, purpose) in enumerate(COMMANDS.items()):

@@ -81,7 +81,7 @@ def demo(
     say("For your own votes: evenhand score VOTES, and evenhand evaluate VOTES.")
 
 
-def _show_caught(site: "Site", result: "Result") -> None:
+def _show_caught(site: Site, result: Result) -> None:
     from evenhand.model.trust.notes import DISTRUSTED
 
     raters = result.rater_table
@@ -97,14 +97,14 @@ def _show_caught(site: "Site", result: "Result") -> None:
     )
 
 
-def _show_top(table: "pl.DataFrame", column: str, heading: str) -> None:
+def _show_top(table: pl.DataFrame, column: str, heading: str) -> None:
     top = table.sort(column, "votes", "item", descending=True).head(_SHOWN)
     columns = ["votes", "mean", "score", "low", "high", "truth"]
     say()
     say_table([heading, *columns], top.select("restaurant", *columns).rows(), digits=2)
 
 
-def _write(site: "Site", folder: Path) -> list[Path]:
+def _write(site: Site, folder: Path) -> list[Path]:
     """Files of these names may well hold real votes, so none is replaced."""
     from evenhand.output import write_table
 

@@ -50,7 +50,7 @@ def evaluate(
         _show(comparison, evaluation.confidence)
 
 
-def _show(comparison: "Comparison", confidence: float) -> None:
+def _show(comparison: Comparison, confidence: float) -> None:
     from evenhand.evaluation import verdict
 
     say(verdict.setting(comparison))

@@ -69,7 +69,7 @@ def explain(
         say(str(result.explain(item, user=user, aspect=aspect)))
 
 
-def _comparison(result: "Result", a: str | None, b: str, aspect: str | None, json: bool) -> None:
+def _comparison(result: Result, a: str | None, b: str, aspect: str | None, json: bool) -> None:
     from evenhand.explain.wording import chance_in_words
 
     chance = result.compare(a, b, aspect=aspect)
@@ -82,7 +82,7 @@ def _comparison(result: "Result", a: str | None, b: str, aspect: str | None, jso
     say(f"The chance that {first.name} is really the better one is {chance_in_words(chance)}.")
 
 
-def _ranks(result: "Result", top: int, aspect: str | None, output: str | None, json: bool) -> None:
+def _ranks(result: Result, top: int, aspect: str | None, output: str | None, json: bool) -> None:
     from evenhand.explain.ranks import rank_table
     from evenhand.explain.subjects import fit_for
     from evenhand.output import shown, write_table

@@ -92,7 +92,7 @@ def herding(
         say(f"\nWrote the curve to {plot}.")
 
 
-def _show(found: "Herding", log: "VoteLog") -> None:
+def _show(found: Herding, log: VoteLog) -> None:
     for sentence in found.sentences(log):
         say(sentence)
     if not found.evidence:

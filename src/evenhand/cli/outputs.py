@@ -72,7 +72,7 @@ class Outputs(WriteOptions):
         if self.json and "-" in self._targets().values():
             raise EvenhandError("--json and a table cannot both go to standard output.")
 
-    def tables(self, result: "Result") -> dict[str, "pl.DataFrame | Batches"]:
+    def tables(self, result: Result) -> dict[str, pl.DataFrame | Batches]:
         """All are made before any is written, so that a refusal leaves every file as it was."""
         makers: dict[str, Callable[[], Any]] = {
             "scores": lambda: self._scores(result),
@@ -83,12 +83,12 @@ class Outputs(WriteOptions):
         }
         return {name: makers[name]() for name in self._targets()}
 
-    def _scores(self, result: "Result") -> "pl.DataFrame":
+    def _scores(self, result: Result) -> pl.DataFrame:
         if self.for_user is None:
             return result.item_table
         return result.people.personal_table(self.for_user)
 
-    def deliver(self, result: "Result", tables: dict[str, "pl.DataFrame | Batches"]) -> None:
+    def deliver(self, result: Result, tables: dict[str, pl.DataFrame | Batches]) -> None:
         from evenhand.output import shown, write_table
 
         targets = self._targets()

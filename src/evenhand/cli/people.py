@@ -116,8 +116,8 @@ def _check_options(topic: str, given: dict[str, str | None], top: int) -> None:
 
 
 def _table(
-    people: "People", topic: str, given: dict[str, str | None], top: int
-) -> tuple["pl.DataFrame", list[str]]:
+    people: People, topic: str, given: dict[str, str | None], top: int
+) -> tuple[pl.DataFrame, list[str]]:
     """The table, and sentences to go before it."""
     user, aspect = given["user"], given["aspect"]
     if topic == "newcomer":

@@ -147,7 +147,7 @@ def simulate(
             say(f"Wrote the {name} to {shown(str(place))}.", aside=aside)
 
 
-def _herded(knobs: Knobs, seed: int) -> tuple[str, dict[str, "pl.DataFrame"]]:
+def _herded(knobs: Knobs, seed: int) -> tuple[str, dict[str, pl.DataFrame]]:
     from evenhand.simulate import HerdedDesign, simulate_herded
 
     given = knobs.given_for(HerdedDesign, "needs --site")
@@ -161,7 +161,7 @@ def _herded(knobs: Knobs, seed: int) -> tuple[str, dict[str, "pl.DataFrame"]]:
     return description, {"votes": made.votes, "truth": made.truth}
 
 
-def _site(knobs: Knobs, seed: int) -> tuple[str, dict[str, "pl.DataFrame"]]:
+def _site(knobs: Knobs, seed: int) -> tuple[str, dict[str, pl.DataFrame]]:
     from evenhand.simulate import SiteDesign, simulate_site
 
     given = knobs.given_for(SiteDesign, "is for herded logs, so drop it or --site")

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 # Ids and titles come from strangers, and must not steer the terminal.
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
-_bars: list["Progress"] = []
+_bars: list[Progress] = []
 
 
 def printable(text: str) -> str:

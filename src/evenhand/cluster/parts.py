@@ -8,7 +8,7 @@ a loss costs at most one repeat of the work so far.
 import pickle
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, NoReturn
 from uuid import uuid4
 
 import cloudpickle
@@ -17,14 +17,14 @@ from dask.task_spec import DataNode, Task, TaskRef
 from evenhand.cluster.connection import Connection
 from evenhand.cluster.held import Held, detached
 from evenhand.errors import EvenhandError
-from evenhand.model.parts import Other, Part, Parts, Sum, add
+from evenhand.model.parts import Parts, add
 
-Place: TypeAlias = Any  # a future, or a list or pair of places
+type Place = Any  # a future, or a list or pair of places
 
 _SUMMED_AT_ONCE = 4
 
 
-class DaskParts(Parts[Part]):
+class DaskParts[Part](Parts[Part]):
     """`map` and `regroup` return at once. Their faults surface with the next result."""
 
     def __init__(self, connection: Connection, places: Sequence[Place]) -> None:
@@ -32,7 +32,7 @@ class DaskParts(Parts[Part]):
         self._places = list(places)
 
     @classmethod
-    def of(cls, connection: Connection, parts: Sequence[Part]) -> "DaskParts[Part]":
+    def of(cls, connection: Connection, parts: Sequence[Part]) -> DaskParts[Part]:
         """Unlike scattered data, these outlive a worker: the scheduler has a copy."""
         graph = _Graph()
         return cls(connection, graph.run(connection, [graph.data(Held(part)) for part in parts]))
@@ -43,46 +43,46 @@ class DaskParts(Parts[Part]):
     def __reduce__(self) -> NoReturn:
         raise EvenhandError("What is on a cluster cannot be pickled. Use result.save(path).")
 
-    def only(self, wanted: Sequence[int]) -> "DaskParts[Part]":
+    def only(self, wanted: Sequence[int]) -> DaskParts[Part]:
         return DaskParts(self.connection, [self._places[k] for k in wanted])
 
-    def map(self, task: Callable[..., Other], *shared: Any) -> "DaskParts[Other]":
+    def map[Other](self, task: Callable[..., Other], *shared: Any) -> DaskParts[Other]:
         graph = _Graph()
         made = graph.each(self._places, task, shared)
         return DaskParts(self.connection, graph.run(self.connection, made))
 
-    def collect(self, task: Callable[..., Other], *shared: Any) -> list[Other]:
+    def collect[Other](self, task: Callable[..., Other], *shared: Any) -> list[Other]:
         return [held.opened() for held in self.connection.fetch(self.map(task, *shared)._places)]
 
-    def one_by_one(self, task: Callable[..., Other], *shared: Any) -> Iterator[Other]:
+    def one_by_one[Other](self, task: Callable[..., Other], *shared: Any) -> Iterator[Other]:
         """`collect`, for results that are too large to hold together."""
         for future in self.map(task, *shared)._places:
             yield self._fetch(future)
 
-    def total(self, task: Callable[..., Sum], *shared: Any) -> Sum:
+    def total[Sum](self, task: Callable[..., Sum], *shared: Any) -> Sum:
         graph = _Graph()
         (total,) = graph.run(self.connection, [graph.sum(graph.each(self._places, task, shared))])
         return self._fetch(total)  # type: ignore[no-any-return]
 
-    def advance(
+    def advance[Other, Sum](
         self, task: Callable[..., tuple[Other, Sum]], *shared: Any
-    ) -> tuple["DaskParts[Other]", Sum]:
+    ) -> tuple[DaskParts[Other], Sum]:
         graph = _Graph()
         outcomes = graph.each(self._places, task, shared)
         parts, summands = ([graph.task(_pick, both, k) for both in outcomes] for k in (0, 1))
         *futures, total = graph.run(self.connection, [*parts, graph.sum(summands)])
         return DaskParts(self.connection, futures), self._fetch(total)
 
-    def regroup(
+    def regroup[Other](
         self, split: Callable[..., Sequence[Other]], count: int, *shared: Any
-    ) -> "DaskParts[list[Other]]":
+    ) -> DaskParts[list[Other]]:
         graph = _Graph()
         dealt = graph.each(self._places, _deal, (split, *shared))
         pieces = [graph.task(_pick, hand, k) for hand in dealt for k in range(count)]
         futures = graph.run(self.connection, pieces)
         return DaskParts(self.connection, [futures[k::count] for k in range(count)])
 
-    def beside(self, others: Parts[Other]) -> "DaskParts[tuple[Part, Other]]":
+    def beside[Other](self, others: Parts[Other]) -> DaskParts[tuple[Part, Other]]:
         assert isinstance(others, DaskParts)
         return DaskParts(self.connection, list(zip(self._places, others._places, strict=True)))
 

@@ -20,7 +20,7 @@ _MOST_VOTES = 5
 
 
 def explain(
-    result: "Result", item: object = None, *, user: object = None, aspect: str | None = None
+    result: Result, item: object = None, *, user: object = None, aspect: str | None = None
 ) -> Explanation:
     """The steps from the plain mean to the score, for one item or one rater."""
     if (item is None) == (user is None):

@@ -32,7 +32,7 @@ _MARKS = 150
 _HOPELESS = 5.0  # normal deviates below a place in the top
 
 
-def compare(result: "Result", a: object, b: object, aspect: str | None = None) -> float:
+def compare(result: Result, a: object, b: object, aspect: str | None = None) -> float:
     """The chance that item `a` is really better than item `b`."""
     fitted = fit_for(result, aspect, "the chance that one item is better")
     codes = np.array([item_code(fitted, a), item_code(fitted, b)])
@@ -46,7 +46,7 @@ def compare(result: "Result", a: object, b: object, aspect: str | None = None) -
     return float(wins[0] / wins.sum())
 
 
-def rank_table(result: "Result", top: int = 10) -> pl.DataFrame:
+def rank_table(result: Result, top: int = 10) -> pl.DataFrame:
     """For each item and aspect, best first: `rank_low` to `rank_high` at the fit's confidence,
     `top_chance`, and `need`, which is how far one more vote is likely to move that chance."""
     if not isinstance(top, Integral) or top < 1:

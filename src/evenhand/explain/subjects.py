@@ -1,7 +1,7 @@
 """Finding the item or the rater that a question is about, and keeping what was worked out."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 import polars as pl
@@ -14,13 +14,12 @@ if TYPE_CHECKING:
     from evenhand.model.fitting import Fitted
     from evenhand.result import Result
 
-Found = TypeVar("Found")
 
 _SUGGESTIONS, _MOST_GENRES = 5, 4
-_kept: "WeakKeyDictionary[Result, dict[object, Any]]" = WeakKeyDictionary()
+_kept: WeakKeyDictionary[Result, dict[object, Any]] = WeakKeyDictionary()
 
 
-def once(result: "Result", fitted: "Fitted", work: Callable[["Fitted"], Found]) -> Found:
+def once[Found](result: Result, fitted: Fitted, work: Callable[[Fitted], Found]) -> Found:
     """`work(fitted)`, kept as long as the result lives."""
     kept, key = _kept.setdefault(result, {}), (id(fitted), work)
     if key not in kept:
@@ -28,14 +27,14 @@ def once(result: "Result", fitted: "Fitted", work: Callable[["Fitted"], Found]) 
     return kept[key]  # type: ignore[no-any-return]
 
 
-def fit_for(result: "Result", aspect: str | None, purpose: str) -> "Fitted":
+def fit_for(result: Result, aspect: str | None, purpose: str) -> Fitted:
     result.fits(purpose)
     if aspect is not None and not result.log.aspect_ids:
         raise EvenhandError("The log has no aspects. Leave out --aspect.")
     return result.fitted(aspect)
 
 
-def item_code(fitted: "Fitted", item: object) -> int:
+def item_code(fitted: Fitted, item: object) -> int:
     """By id, or else by a title that only one item has."""
     log, text = fitted.context.log, _spelled(item)
     code = log.item_ids.index_of(text)

@@ -40,9 +40,7 @@ METHODS = {
 NAMES = tuple(METHODS)
 
 
-def apply(
-    name: str, log: "VoteLog", options: "FitOptions", fitted: "Fitted | None" = None
-) -> "Estimates":
+def apply(name: str, log: VoteLog, options: FitOptions, fitted: Fitted | None = None) -> Estimates:
     """Score by the named formula. One that cannot apply to this log raises `EvenhandError`.
 
     `fitted` is the model of the same log, if the caller has it already.

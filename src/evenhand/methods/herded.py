@@ -9,14 +9,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evenhand.arrays import Floats, Ints
+from evenhand.arrays import Floats, Ints, sums_by
 from evenhand.bandwagon import likelihood
 from evenhand.bandwagon.estimators import LEAST_LAMBDA, affine_coefficients
 from evenhand.bandwagon.schedules import Schedule
 from evenhand.errors import EvenhandError
 from evenhand.estimates import Estimates
 from evenhand.methods.averages import normal_reach
-from evenhand.methods.moments import item_moments, mass, ratio, sum_by
+from evenhand.methods.moments import item_moments, mass, ratio
 from evenhand.votes.history import history
 from evenhand.votes.table import VoteLog
 
@@ -38,7 +38,7 @@ class _Swayed:
     items: int
 
     def total(self, values: Floats) -> Floats:
-        return sum_by(self.item, values, self.items)
+        return sums_by(self.item, values, self.items)
 
 
 def affine(log: VoteLog, confidence: float, schedule: Schedule) -> Estimates:

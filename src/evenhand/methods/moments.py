@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evenhand.arrays import Floats, Ints
+from evenhand.arrays import Floats, Ints, sums_by
 from evenhand.errors import EvenhandError
 from evenhand.votes.table import VoteLog, Votes
 
@@ -38,24 +38,20 @@ def ratio(above: Floats, below: Floats, otherwise: float = np.nan) -> Floats:
     return np.asarray(np.divide(above, below, out=quotient, where=below > 0))
 
 
-def sum_by(codes: Ints, values: Floats, groups: int = 0) -> Floats:
-    return np.bincount(codes, values, groups).astype(np.float64, copy=False)
-
-
 def average_by(codes: Ints, values: Floats, weights: Floats, groups: int) -> Floats:
     """The weighted average of each group, NaN where it has no weight."""
-    return ratio(sum_by(codes, weights * values, groups), sum_by(codes, weights, groups))
+    return ratio(sums_by(codes, weights * values, groups), sums_by(codes, weights, groups))
 
 
 def item_moments(log: VoteLog) -> Moments:
     votes, items = log.votes, log.n_items
     weights = mass(votes)
-    size = total = sum_by(votes.item, weights, items)
+    size = total = sums_by(votes.item, weights, items)
     if votes.weight is not None:
-        size = ratio(total**2, sum_by(votes.item, weights * votes.weight, items), 0)
-    mean = ratio(sum_by(votes.item, weights * votes.rating, items), total)
+        size = ratio(total**2, sums_by(votes.item, weights * votes.weight, items), 0)
+    mean = ratio(sums_by(votes.item, weights * votes.rating, items), total)
     squares = weights * (votes.rating - mean[votes.item]) ** 2
-    return Moments(size, mean, ratio(sum_by(votes.item, squares, items), total))
+    return Moments(size, mean, ratio(sums_by(votes.item, squares, items), total))
 
 
 def rater_codes(log: VoteLog, method: str) -> Ints:

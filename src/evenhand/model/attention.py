@@ -71,7 +71,7 @@ def screen(model: Model, survey: Survey) -> tuple[Model, Finding | None]:
     answers = model.shards.beside(survey.forecasts).map(_answers, model.items.noise)
     votes = answers.total(_votes_by_bin)
     place = np.zeros(len(votes))
-    place[:-1] = (np.cumsum(votes[:-1]) - votes[:-1] / 2) / max(votes[:-1].sum(), 1e-9) - 0.5
+    place[:-1] = (np.cumsum(votes[:-1]) - votes[:-1] / 2) / np.maximum(votes[:-1].sum(), 1e-9) - 0.5
     place[votes == 0] = 0
     found = Attention(place, np.zeros(len(votes)), 0.0)
     for _ in range(_ROUNDS):

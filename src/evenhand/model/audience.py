@@ -38,7 +38,7 @@ def find_audience(model: Model, panels: Panels) -> Audience:
     def centred(values: Floats, weight: Floats) -> Floats:
         """Whole panels are compared elsewhere."""
         if not panels.panel.any():
-            return values - np.sum(weight * values) / max(weight.sum(), 1e-9)
+            return values - np.sum(weight * values) / max(float(weight.sum()), 1e-9)
         total, size = (np.bincount(panels.panel, part) for part in (weight * values, weight))
         return values - (total / np.maximum(size, 1e-9))[panels.panel]
 

@@ -91,7 +91,7 @@ def _cells(location: Ints, starts: Ints, codes: Ints) -> tuple[Ints, Ints]:
         return np.zeros(len(location), np.intp), np.zeros(1, np.intp)
     # Sums of random 64-bit marks tell sets of genres apart without comparing lists.
     rng = np.random.default_rng(0)
-    marks = rng.integers(2**64, size=codes.max(initial=0) + 1, dtype=np.uint64)
+    marks = rng.integers(2**64, size=int(codes.max(initial=0)) + 1, dtype=np.uint64)
     running = np.concatenate([np.zeros(1, np.uint64), np.cumsum(marks[codes])])
     key = np.diff(running[starts]) + location.astype(np.uint64)
     cell = pl.Series(key).rank("dense").to_numpy().astype(np.intp) - 1

@@ -74,7 +74,7 @@ def _variance(missed: Floats, chance: Floats) -> float:
     for _ in range(10):
         gradient, information = marginal(1 / chance, missed / chance, variance)
         gradient = np.clip(gradient, *np.outer([-_STANDS_OUT, _STANDS_OUT], np.sqrt(information)))
-        variance *= square_sum(gradient) / (information.sum() + 1e-30)
+        variance *= square_sum(gradient) / (float(information.sum()) + 1e-30)
     return variance
 
 

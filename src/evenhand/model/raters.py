@@ -107,7 +107,7 @@ class RaterPrior:
 
 
 def activity(votes: Ints) -> Floats:
-    return np.log(votes.astype(np.float32) / np.float32(_TYPICAL_VOTES))  # type: ignore[no-any-return]
+    return np.log(votes.astype(np.float32) / np.float32(_TYPICAL_VOTES))
 
 
 @kernel

@@ -39,7 +39,7 @@ NORMAL = Bumps(np.ones(1), np.zeros(1), np.ones(1))
 def _starting_weights() -> Floats:
     weight = _GAPS * np.exp(-0.5 * _CENTRES**2 / (1 - 3 * _VARIANCES.min()))
     stray = _GAPS / (1 + _CENTRES**2) ** 1.5
-    return np.log(weight / weight.sum() + _STRAY * stray / stray.sum())  # type: ignore[no-any-return]
+    return np.log(weight / weight.sum() + _STRAY * stray / stray.sum())
 
 
 def _ways_to_bend() -> Floats:

@@ -103,7 +103,7 @@ def start(
 ) -> Model:
     """A model that knows only how often each level was chosen."""
     n_levels, n_items = len(scale.levels), len(census.votes)
-    shares = census.levels + max(2 / n_levels, _RAREST * census.levels.sum())
+    shares = census.levels + max(2 / n_levels, _RAREST * float(census.levels.sum()))
     link = link_type.matching(shares / shares.sum(), 0.0)
     layout = groups.Layout.of(catalog, n_items, "genre" in wanted, "location" in wanted)
     prior = ItemPrior.usual(layout, _middle(link, scale))

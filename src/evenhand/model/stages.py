@@ -41,7 +41,7 @@ class Survey:
         return self.model.shards.map(forecast, self.model.broadcast())
 
     @cached_property
-    def timeline(self) -> "Parts[Timeline]":
+    def timeline(self) -> Parts[Timeline]:
         from evenhand.model.timeline import by_item_and_time
 
         return by_item_and_time(self.model, self.forecasts)

@@ -85,7 +85,7 @@ class _Route(NamedTuple):
     count: int  # type: ignore[assignment]
 
     @classmethod
-    def of(cls, model: Model) -> "_Route":
+    def of(cls, model: Model) -> _Route:
         votes = model.census.votes
         ends = np.cumsum(votes)
         wanted = np.ceil(ends[-1] / np.clip(ends[-1] / _PARTS, _SMALLEST_PART, _LARGEST_PART))

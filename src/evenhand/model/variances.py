@@ -30,7 +30,9 @@ class Support(NamedTuple):
 
     @classmethod
     def of_members(cls, variance: float, gradient: Floats, information: Floats) -> Self:
-        return cls.of(variance, square_sum(gradient), information.sum(), square_sum(information))
+        return cls.of(
+            variance, square_sum(gradient), float(information.sum()), square_sum(information)
+        )
 
     @property
     def convincing(self) -> bool:

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from evenhand.errors import EvenhandError
 from evenhand.output.options import DEFAULTS, WriteOptions
@@ -20,13 +20,13 @@ if TYPE_CHECKING:
     from evenhand.output.batches import Batches
 
 # A path, "-" for standard output, or a database URL with perhaps "#table" at its end.
-Target: TypeAlias = str | os.PathLike[str]
+type Target = str | os.PathLike[str]
 
 ENDINGS = (".csv", ".tsv", ".parquet", ".json", ".jsonl", ".ndjson", ".xlsx", ".csv.gz", ".tsv.gz")
 
 
 def write_table(
-    frame: "pl.DataFrame | Batches",
+    frame: pl.DataFrame | Batches,
     target: Target,
     options: WriteOptions = DEFAULTS,
     *,

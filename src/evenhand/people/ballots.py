@@ -37,7 +37,7 @@ class Ballots(NamedTuple):
     trust: Floats
 
     @staticmethod
-    def of(voters: Voters) -> "Ballots":
+    def of(voters: Voters) -> Ballots:
         model = voters.model
         quality, votes = model.quality.astype(np.float64), model.census.votes
         mean = np.average(quality, weights=votes)
@@ -69,7 +69,7 @@ def _level_shares(shard: Shard, menu: _Menu) -> Iterator[tuple[slice, slice, Flo
 def _crowd_shares(shard: Shard, menu: _Menu) -> Floats:
     weight = shard.per_rater(shard.weight * trust_by_vote(shard))
     blocks = _level_shares(shard, menu)
-    return np.sum([np.einsum("lr,r", shares, weight[who]) for who, _, shares in blocks], axis=0)  # type: ignore[no-any-return]
+    return np.sum([np.einsum("lr,r", shares, weight[who]) for who, _, shares in blocks], axis=0)
 
 
 def _ballots(shard: Shard, menu: _Menu, crowd: Floats, levels: Floats) -> Ballots:

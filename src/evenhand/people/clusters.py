@@ -42,7 +42,7 @@ class Clusters:
         if len(voters) > 1:
             variance = aspects.aspect_biases(*offset_signs(voters)).variance
         signs, entries = _evidence(voters, genres, variance)
-        votes = np.max([one.votes[:-1] for one in voters], axis=0)
+        votes = np.array([one.votes[:-1] for one in voters]).max(axis=0)
         family = np.repeat([0, 1], [_aspect_features(voters), len(genres)])
         mixture = fit_mixture(_sample(signs, entries, votes, len(family)), family)
         if len(mixture.shares) == 1:
@@ -54,7 +54,7 @@ class Clusters:
 
     @cached_property
     def nearest(self) -> Ints:
-        return self.log_odds.argmax(axis=0)  # type: ignore[no-any-return]
+        return self.log_odds.argmax(axis=0)
 
     def likeness(self) -> Floats:
         """Between clusters, from 0 to 1: Bhattacharyya's overlap of their distributions."""

@@ -107,7 +107,7 @@ class _Pull(NamedTuple):
     fit: float  # the log likelihood of all raters
 
     @classmethod
-    def of(cls, sample: Sample, mixture: Mixture) -> "_Pull":
+    def of(cls, sample: Sample, mixture: Mixture) -> _Pull:
         traits, of_traits = weighed(sample.signs, mixture.covariance)
         others, of_others = marginal(sample.precision, sample.said, mixture.variance)
         widening = np.eye(TRAITS) + precisions(sample.signs) @ mixture.covariance

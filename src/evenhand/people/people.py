@@ -39,11 +39,11 @@ class Reweighted(NamedTuple):
 class People:
     """Behaviour, preferences, personal scores and clusters, each computed on first use."""
 
-    result: "Result"
+    result: Result
     visits: Any = None
     stated: Any = None
 
-    def given(self, *, visits: Any = None, stated: Any = None) -> "People":
+    def given(self, *, visits: Any = None, stated: Any = None) -> People:
         """The same people, with more known of them. This changes preferences and similarity.
 
         `visits` has user, then item or else genre and location, and perhaps count. `stated` has

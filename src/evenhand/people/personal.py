@@ -26,7 +26,7 @@ def columns(voters: Voters, person: Person, formulas: dict[str, Floats]) -> pl.D
     return table.select("item", "personal", *formulas, "^p_.*$")
 
 
-def beside_items(result: "Result", parts: Sequence[pl.DataFrame]) -> pl.DataFrame:
+def beside_items(result: Result, parts: Sequence[pl.DataFrame]) -> pl.DataFrame:
     """The item table with those columns, by aspect and then by the prediction."""
     own = rounded(stacked(result, [p.with_columns(order=k) for k, p in enumerate(parts)]))
     table = result.item_table.join(own, on=[key for key in ("item", "aspect") if key in own])

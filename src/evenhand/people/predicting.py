@@ -21,12 +21,12 @@ _BLOCK = 1 << 16
 _UNKNOWN = pl.Series("unknown", [None, "user", "item", "both"])
 
 
-def predict(result: "Result", pairs: Any) -> Any:
+def predict(result: Result, pairs: Any) -> Any:
     """`prediction_table`, in the kind that the votes came in."""
     return result.style.handed_back(prediction_table(result, pairs))
 
 
-def prediction_table(result: "Result", pairs: Any) -> pl.DataFrame:
+def prediction_table(result: Result, pairs: Any) -> pl.DataFrame:
     """One row for each pair of user and item, in their order.
 
     A pair that names no aspect gets a row for each. A user or item without votes is taken for a

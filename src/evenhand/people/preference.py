@@ -10,11 +10,11 @@ from functools import cached_property
 
 import numpy as np
 
-from evenhand.arrays import Floats, Ints
+from evenhand.arrays import Floats, Ints, sums_by
 from evenhand.model.shards import NOISE
 from evenhand.people.ballots import Ballots
 from evenhand.people.side import Marks, Side, by_group
-from evenhand.people.sparse import Sparse, joined, rows_of, sum_by
+from evenhand.people.sparse import Sparse, joined, rows_of
 from evenhand.people.voters import Voters
 
 _LOGITS_PER_SD = 1.7  # makes the logistic curve match the normal one
@@ -33,10 +33,10 @@ class Choices:
     @classmethod
     def of(
         cls, chooser: Ints, option: Ints, picks: Floats, share: Floats, shape: tuple[int, int]
-    ) -> "Choices":
+    ) -> Choices:
         """`share` is, for each pick, the crowd's share of its option."""
         picked = Sparse.summed(chooser, option, picks, shape[1])
-        total = sum_by(chooser, picks, shape[0])
+        total = sums_by(chooser, picks, shape[0])
         # The pairs of a chooser's picks that agree, each weighed by how rare that is by chance.
         alone = picks * np.minimum(picks, 1)
         agree = np.sum((picks * picked.at(chooser, option) - alone) / np.sqrt(share))
@@ -170,4 +170,4 @@ class Preferences:
         """Each voter's preference for their item, averaged over its genres."""
         vote, genre, location, share = self._by_vote
         liking = self.of(self.ballots.user[vote], genre, location)
-        return sum_by(vote, share * liking, len(self.ballots.user))
+        return sums_by(vote, share * liking, len(self.ballots.user))

@@ -25,7 +25,7 @@ def by_side_tables(preferences: Preferences, target: int) -> Floats:
             _, cell = np.unique(preferences.cell(marks.genre, marks.location), return_inverse=True)
             sums = Sparse.summed(marks.user, cell, marks.value - neutral, int(cell.max()) + 1)
             found.append(_cosines(sums.row, sums.column, sums.values, target, len(side.user_ids)))
-    return np.mean(found, axis=0)  # type: ignore[no-any-return]
+    return np.mean(found, axis=0)
 
 
 def _cosines(user: Ints, column: Ints, value: Floats, target: int, n_users: int) -> Floats:

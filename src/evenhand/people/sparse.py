@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 
-from evenhand.arrays import Bools, Floats, Ints
-
-Columns = TypeVar("Columns", bound=tuple[Any, ...])  # a named tuple of arrays of one length
+from evenhand.arrays import Bools, Floats, Ints, sums_by
 
 
 @dataclass(frozen=True)
@@ -22,7 +20,7 @@ class Sparse:
     @classmethod
     def summed(cls, row: Ints, column: Ints, values: Floats, columns: int) -> Self:
         keys, entry = np.unique(_keys(row, column, columns), return_inverse=True)
-        return cls(keys, sum_by(entry, values, len(keys)), columns)
+        return cls(keys, sums_by(entry, values, len(keys)), columns)
 
     @property
     def row(self) -> Ints:
@@ -44,16 +42,11 @@ def _keys(row: Ints, column: Ints, columns: int) -> Ints:
     return np.asarray(row, np.int64) * (columns + 1) + column + 1
 
 
-def sum_by(codes: Ints, values: Floats, size: int) -> Floats:
-    """`bincount`, which would return integers if given nothing."""
-    return np.asarray(np.bincount(codes, values, size), np.float64)
-
-
-def rows_of(table: Columns, rows: Bools | Ints) -> Columns:
+def rows_of[Columns: tuple[Any, ...]](table: Columns, rows: Bools | Ints) -> Columns:
     return type(table)(*(column[rows] for column in table))
 
 
-def joined(tables: Sequence[Columns]) -> Columns:
+def joined[Columns: tuple[Any, ...]](tables: Sequence[Columns]) -> Columns:
     return type(tables[0])(*(np.concatenate(column) for column in zip(*tables, strict=True)))
 
 

@@ -48,7 +48,7 @@ class Voters:
     fitted: Fitted
     shards: Parts[Shard]
     n_users: int
-    crowd: "Voters | None" = None  # the log's raters, where these are newcomers
+    crowd: Voters | None = None  # the log's raters, where these are newcomers
 
     @classmethod
     def of(cls, fitted: Fitted) -> Self:
@@ -57,7 +57,7 @@ class Voters:
         shards = model.shards.map(_at_their_word, model.broadcast(), _SWEEPS_AFTER_A_FIT)
         return cls(fitted, shards, fitted.context.log.n_users)
 
-    def newcomer(self, votes: Votes) -> "Voters":
+    def newcomer(self, votes: Votes) -> Voters:
         """One rater, with the code 0, whose votes had no part in the fit."""
         shard = fresh_shard(votes, self.model.scale, 1.0)
         shard = replace(shard, weight=np.zeros_like(shard.weight))
@@ -97,7 +97,7 @@ class Voters:
             _read_shard, model.broadcast(), offset_variance(model), self.usual
         )
         # A stranger is taken for one of the least practised raters that the log has.
-        fewest = np.min(self.shards.collect(_fewest_rows), keepdims=True)
+        fewest = np.array([min(self.shards.collect(_fewest_rows))])
         mean = prior.mean[0] + prior.mean[1] * raters.activity(fewest)
         stranger = [*mean, *prior.covariance[[OFFSET, OFFSET, SPREAD], [OFFSET, SPREAD, SPREAD]], 0]
         traits = np.tile(np.array(stranger, np.float32), (self.n_users + 1, 1))
@@ -175,7 +175,7 @@ class Voters:
     def chances(self, feeling: Feeling) -> Floats:
         """(levels, votes), adding up to 1."""
         chances = self.model.link.probabilities(feeling).astype(np.float64)
-        return chances / chances.sum(axis=0)  # type: ignore[no-any-return]
+        return chances / chances.sum(axis=0)
 
     def expected(self, person: Person) -> Floats:
         """By item code: the vote that this person would give."""

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 def write_report(
-    result: "Result",
+    result: Result,
     path: str | PathLike[str],
     *,
     name_raters: bool = False,

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 _TOP, _MOST_ASPECTS = 10, 6
 
 
-def result_html(result: "Result") -> str:
+def result_html(result: Result) -> str:
     table, log = result.item_table, result.log
     parts = [
         (aspect, (table if aspect is None else table.filter(aspect=aspect)), Wording(scale))
@@ -23,5 +23,5 @@ def result_html(result: "Result") -> str:
     )
 
 
-def explanation_html(explanation: "Explanation") -> str:
+def explanation_html(explanation: Explanation) -> str:
     return TEMPLATES.get_template("notebook_explanation.html").render(why=explanation)

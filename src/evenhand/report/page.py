@@ -46,7 +46,7 @@ class _Part:
     plots: dict[str, tuple[str, str]]  # by name: the heading and the SVG
 
 
-def page(result: "Result", name_raters: bool, title: str | None) -> str:
+def page(result: Result, name_raters: bool, title: str | None) -> str:
     progress.step("Writing the report")
     aspects = result.log.aspect_ids[:_MOST_ASPECTS] or (None,)
     parts = [_part(View.of(result, aspect), k) for k, aspect in enumerate(aspects)]

@@ -30,7 +30,7 @@ MOST_BARS = 21
 class Plots:
     """Each method returns a new figure. Name the `aspect` where the log has several."""
 
-    result: "Result"
+    result: Result
 
     def top(self, count: int = 12, *, aspect: str | None = None) -> Figure:
         """The best items, with their intervals and plain means."""

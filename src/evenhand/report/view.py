@@ -36,12 +36,12 @@ def clipped(text: str, most: int) -> str:
 class View:
     """Tables are empty where the log or the method has nothing to put in them."""
 
-    result: "Result"
-    scored: "Scored"
+    result: Result
+    scored: Scored
     aspect: str | None
 
     @classmethod
-    def of(cls, result: "Result", aspect: str | None) -> Self:
+    def of(cls, result: Result, aspect: str | None) -> Self:
         names, index = result.log.aspect_ids, result.log.aspect_code(aspect)
         return cls(result, result.aspects[index], names[index] if names else None)
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from evenhand.model.fitting import Fitted
 
 
-def burst_table(fitted: "Fitted") -> pl.DataFrame:
+def burst_table(fitted: Fitted) -> pl.DataFrame:
     """One row for each burst, the most harmful first.
 
     `score` is the item's own. `score_with_burst` comes from a second fit, in which no burst is

@@ -33,10 +33,10 @@ class Scored:
     votes: Floats  # by item
     mean: Floats  # by item
     estimates: Estimates
-    fitted: "Fitted | None" = None  # None under a formula
+    fitted: Fitted | None = None  # None under a formula
 
     @classmethod
-    def by_model(cls, fitted: "Fitted") -> Self:
+    def by_model(cls, fitted: Fitted) -> Self:
         census = fitted.model.census
         return cls(fitted.context.log, census.votes, census.mean, fitted.estimates, fitted)
 
@@ -68,7 +68,7 @@ class Result:
     def rater_table(self) -> pl.DataFrame:
         return tables.rater_table(self)
 
-    def raters_to_write(self) -> "pl.DataFrame | Batches":
+    def raters_to_write(self) -> pl.DataFrame | Batches:
         """`rater_table`, which comes in batches if a cluster has very many raters."""
         return self.rater_table
 
@@ -105,24 +105,24 @@ class Result:
         return self.style.handed_back(self.burst_table)
 
     @cached_property
-    def people(self) -> "People":
+    def people(self) -> People:
         """Behaviour, preferences, personal scores and clusters, each computed on first use."""
         from evenhand.people import People
 
         return People(self)
 
     @cached_property
-    def plots(self) -> "Plots":
+    def plots(self) -> Plots:
         from evenhand.report.plots import Plots
 
         return Plots(self)
 
     @property
-    def model(self) -> "Model":
+    def model(self) -> Model:
         """The fitted model of a log with one aspect."""
         return self.fitted().model
 
-    def fits(self, purpose: str = "this") -> list["Fitted"]:
+    def fits(self, purpose: str = "this") -> list[Fitted]:
         """The fit of each aspect. Refuses where a formula did the scoring."""
         if self.options.method != "model":
             raise EvenhandError(
@@ -130,7 +130,7 @@ class Result:
             )
         return [scored.fitted for scored in self.aspects if scored.fitted is not None]
 
-    def fitted(self, aspect: str | None = None) -> "Fitted":
+    def fitted(self, aspect: str | None = None) -> Fitted:
         return self.fits()[self.log.aspect_code(aspect)]
 
     def summary(self) -> summary.Summary:
@@ -139,7 +139,7 @@ class Result:
 
     def explain(
         self, item: object = None, *, user: object = None, aspect: str | None = None
-    ) -> "Explanation":
+    ) -> Explanation:
         """The steps from an item's plain mean to its score, or the same for a rater."""
         from evenhand.explain import explain
 
@@ -183,7 +183,7 @@ class Result:
 
         save(self, path)
 
-    def update(self, votes: Any = None, **keywords: Any) -> "Result":
+    def update(self, votes: Any = None, **keywords: Any) -> Result:
         """A new result, with these votes added. See `evenhand.updating.update` for the keywords."""
         from evenhand.updating import update
 

@@ -31,7 +31,7 @@ _DRAWS_AT_ONCE, _MOST_BATCHES, _MOST_ENTRIES = 100, 20, 5_000_000
 
 
 def natural_bias(
-    fitted: "Fitted",
+    fitted: Fitted,
     merit: ArrayLike,
     genre: str | Sequence[str] | None = None,
     location: str | None = None,
@@ -45,7 +45,7 @@ def natural_bias(
 
 
 def without_natural_bias(
-    fitted: "Fitted",
+    fitted: Fitted,
     score: ArrayLike,
     genre: str | Sequence[str] | None = None,
     location: str | None = None,
@@ -55,7 +55,7 @@ def without_natural_bias(
     return fitted.curve.vote(centre + (_quality(fitted, score) - centre - shift) / stretch)
 
 
-def _quality(fitted: "Fitted", score: ArrayLike) -> Floats:
+def _quality(fitted: Fitted, score: ArrayLike) -> Floats:
     """The inverse of the crowd's curve, held at the ends of its reach."""
     score, scale = np.asarray(score, float), fitted.model.scale
     if np.any((score < scale.low) | (score > scale.high)):
@@ -65,7 +65,7 @@ def _quality(fitted: "Fitted", score: ArrayLike) -> Floats:
 
 
 def _distortion(
-    fitted: "Fitted", genre: str | Sequence[str] | None, location: str | None
+    fitted: Fitted, genre: str | Sequence[str] | None, location: str | None
 ) -> tuple[float, float, float]:
     """The average centre, and one cell's shift and stretch, in units of quality."""
     model, catalog = fitted.model, fitted.context.log.catalog
@@ -90,13 +90,13 @@ def _codes(kind: str, given: list[str], names: tuple[str, ...]) -> list[int]:
     return [names.index(name) for name in given]
 
 
-def _average_shares(model: "Model") -> Floats:
+def _average_shares(model: Model) -> Floats:
     """By effect: its share in the average item."""
     members = model.prior.layout.summed(np.sign(model.census.votes))
     return model.prior.layout.to_effects(members / members.sum())
 
 
-def group_table(fitted: "Fitted") -> pl.DataFrame:
+def group_table(fitted: Fitted) -> pl.DataFrame:
     """One row for each genre, location and pair that has votes.
 
     `shift` is what the group adds to the score of an item of average merit. `spread` multiplies
@@ -130,7 +130,7 @@ def _named(names: Sequence[str], codes: Any) -> pl.Series:
     return pl.Series([*names, None], dtype=pl.String).gather(codes % (len(names) + 1))
 
 
-def _with_intervals(model: "Model", z: float) -> Iterator[Floats]:
+def _with_intervals(model: Model, z: float) -> Iterator[Floats]:
     """For shifts, then log spreads: (3, effects), the value and both ends of its interval.
 
     A family that the fit switched off is not known to be zero. So intervals come from a fit with
@@ -156,7 +156,7 @@ def _with_intervals(model: "Model", z: float) -> Iterator[Floats]:
         yield np.array([value, np.minimum(low, value), np.maximum(high, value)])
 
 
-def _with_every_family(model: "Model") -> ItemPrior:
+def _with_every_family(model: Model) -> ItemPrior:
     shifts = replace(model.prior.shifts, variance=model.prior.shifts.usual)
     prior = replace(model.prior, shifts=shifts, shape=None, noise_variance=0.0).with_widths()
     for _ in range(_REFITS):
@@ -164,7 +164,7 @@ def _with_every_family(model: "Model") -> ItemPrior:
     return prior
 
 
-def _information(model: "Model", prior: ItemPrior) -> tuple[Floats, Floats]:
+def _information(model: Model, prior: ItemPrior) -> tuple[Floats, Floats]:
     """By cell: the precision of what its items say of its centre, and of its log width."""
     precision, shift = model.items.evidence[:2]
     variance = prior.width() ** 2

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 class _Index:
-    def __init__(self, result: "Result") -> None:
+    def __init__(self, result: Result) -> None:
         table = result.item_table
         self.order = table["item"].arg_sort().to_numpy()
         self.ids = table["item"].gather(self.order).rechunk()
@@ -28,10 +28,10 @@ class _Index:
         return None
 
 
-_indexes: "WeakKeyDictionary[Result, _Index]" = WeakKeyDictionary()
+_indexes: WeakKeyDictionary[Result, _Index] = WeakKeyDictionary()
 
 
-def lookup(result: "Result", item: object, aspect: str | None = None) -> dict[str, Any]:
+def lookup(result: Result, item: object, aspect: str | None = None) -> dict[str, Any]:
     """The first call on a result builds its item table and an index."""
     code = result.log.aspect_code(aspect)
     aspect = None if aspect is None else result.log.aspect_ids[code]

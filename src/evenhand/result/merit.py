@@ -36,7 +36,7 @@ class Neutral:
     stretch: Floats  # by cell: its width over the average one
 
     @classmethod
-    def of(cls, model: "Model") -> Self:
+    def of(cls, model: Model) -> Self:
         prior, layout = model.prior, model.prior.layout
         members = layout.summed(np.sign(model.census.votes))
         shift = layout.to_cells(prior.shifts.value)
@@ -44,7 +44,7 @@ class Neutral:
         usual, usual_log = (float(np.average(cells, weights=members)) for cells in (shift, logs))
         return cls(prior.middle + usual, shift - usual, np.exp(logs - usual_log))
 
-    def posterior(self, fitted: "Fitted", some: slice | Ints) -> tuple[Floats, Floats]:
+    def posterior(self, fitted: Fitted, some: slice | Ints) -> tuple[Floats, Floats]:
         """The mean and standard deviation of these items' quality in the average cell."""
         (mean, sd), cell = _posterior(fitted, some), fitted.model.prior.layout.cell[some]
         stretch = self.stretch[cell]
@@ -60,7 +60,7 @@ class Grading:
     cuts: Floats  # (levels - 1,), in units of merit
 
     @classmethod
-    def of(cls, fitted: "Fitted") -> Self:
+    def of(cls, fitted: Fitted) -> Self:
         model, neutral = fitted.model, Neutral.of(fitted.model)
         shares = np.array(parse_ideal(fitted.context.options.ideal).shares(model.scale.levels))
         some = np.flatnonzero(model.census.votes > 0)
@@ -75,7 +75,7 @@ class Grading:
         # A level with no share is never shown, not even for the best or the worst item.
         return cls(neutral, shares, np.select([below == 0, above == 0], [-np.inf, np.inf], cuts))
 
-    def merit(self, fitted: "Fitted", some: slice | Ints) -> Floats:
+    def merit(self, fitted: Fitted, some: slice | Ints) -> Floats:
         if not _has_groups(fitted.model):
             return fitted.estimates.score[some]
         # Two points stand for each posterior. Taking a difference cancels most of their error.
@@ -88,7 +88,7 @@ class Grading:
             np.clip(fitted.estimates.score[some] + neutral - own, scale.low, scale.high)
         )
 
-    def columns(self, fitted: "Fitted", some: slice | Ints) -> dict[str, Floats]:
+    def columns(self, fitted: Fitted, some: slice | Ints) -> dict[str, Floats]:
         """`merit` and `display` for some item codes, at a cost that grows with those alone."""
         merit, levels = self.merit(fitted, some), np.array(fitted.model.scale.levels)
         if np.all((levels % 1 == 0) & (np.abs(levels) < 2**53)):
@@ -96,12 +96,12 @@ class Grading:
         return {"merit": merit, "display": levels[np.searchsorted(self.cuts, merit)]}
 
 
-def _posterior(fitted: "Fitted", some: slice | Ints) -> tuple[Floats, Floats]:
+def _posterior(fitted: Fitted, some: slice | Ints) -> tuple[Floats, Floats]:
     items, (shift, doubt) = fitted.model.items, fitted.adjustment
     return items.quality[some] + shift[some], np.sqrt(items.doubt[some] + doubt[some])
 
 
-def _has_groups(model: "Model") -> bool:
+def _has_groups(model: Model) -> bool:
     shifts, widths = model.prior.shifts, model.prior.widths
     return bool(shifts.variance[1:].any()) or widths is not None
 
@@ -109,7 +109,7 @@ def _has_groups(model: "Model") -> bool:
 _graded: dict[int, tuple[Grading, dict[str, Floats]]] = {}  # by the id of a living fit
 
 
-def _grade(fitted: "Fitted") -> tuple[Grading, dict[str, Floats]]:
+def _grade(fitted: Fitted) -> tuple[Grading, dict[str, Floats]]:
     """The item table and the summary share one pass over the items."""
     if id(fitted) not in _graded:
         grading, blocks = Grading.of(fitted), spans(len(fitted.model.quality), 8 * BLOCK_ITEMS)
@@ -120,7 +120,7 @@ def _grade(fitted: "Fitted") -> tuple[Grading, dict[str, Floats]]:
     return _graded[id(fitted)]
 
 
-def merit_and_display(fitted: "Fitted") -> dict[str, Floats]:
+def merit_and_display(fitted: Fitted) -> dict[str, Floats]:
     """Both columns, by item code."""
     return dict(_grade(fitted)[1])
 
@@ -131,7 +131,7 @@ def bits(counts: Floats | Ints) -> float:
     return float(np.sum(shares * np.log2(1 / shares)))
 
 
-def display_summary(fitted: "Fitted") -> Summary:
+def display_summary(fitted: Fitted) -> Summary:
     """The information in the displayed levels, beside that in the rounded means."""
     (grading, columns), model = _grade(fitted), fitted.model
     voted, levels = model.census.votes > 0, model.scale.levels

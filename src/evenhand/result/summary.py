@@ -39,7 +39,7 @@ class Summary:
         return "\n".join(self.sentences)
 
 
-def summarise(result: "Result", extent: describe.Extent | None = None) -> Summary:
+def summarise(result: Result, extent: describe.Extent | None = None) -> Summary:
     log, options = result.log, result.options
     sentences = describe.sentences(log, extent)
     facts = describe.facts(log, extent)
@@ -55,7 +55,7 @@ def summarise(result: "Result", extent: describe.Extent | None = None) -> Summar
     return Summary(sentences, facts)
 
 
-def summarise_fit(fitted: "Fitted") -> Summary:
+def summarise_fit(fitted: Fitted) -> Summary:
     from evenhand.result.merit import display_summary
 
     model, panels, log = fitted.model, fitted.panels, fitted.context.log
@@ -81,7 +81,7 @@ def summarise_fit(fitted: "Fitted") -> Summary:
     return Summary([*sentences, f"The fit {ending} {model.sweeps} sweeps."], facts)
 
 
-def _terms_off(fitted: "Fitted") -> dict[str, str]:
+def _terms_off(fitted: Fitted) -> dict[str, str]:
     from evenhand.model.census import impossible_terms
 
     reasons = dict.fromkeys(TERMS, "this log shows no need")

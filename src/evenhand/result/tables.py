@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 DIGITS = 6  # the fit is in float32, so more would be rounding error, and would break ties
 
 
-def stacked(result: "Result", by_aspect: Sequence[pl.DataFrame]) -> pl.DataFrame:
+def stacked(result: Result, by_aspect: Sequence[pl.DataFrame]) -> pl.DataFrame:
     """One table from one for each aspect, with the aspect as its second column."""
     if not result.log.aspect_ids:
         return by_aspect[0]
@@ -27,11 +27,11 @@ def stacked(result: "Result", by_aspect: Sequence[pl.DataFrame]) -> pl.DataFrame
     return table.select(pl.first(), "aspect", pl.exclude(table.columns[0], "aspect"))
 
 
-def item_table(result: "Result") -> pl.DataFrame:
+def item_table(result: Result) -> pl.DataFrame:
     return stacked(result, [_items(scored) for scored in result.aspects])
 
 
-def item_columns(scored: "Scored") -> dict[str, Floats]:
+def item_columns(scored: Scored) -> dict[str, Floats]:
     """The numeric columns but for the rank, by item code."""
     columns = {"votes": scored.votes, "mean": scored.mean, **vars(scored.estimates)}
     if scored.fitted is not None:
@@ -42,7 +42,7 @@ def item_columns(scored: "Scored") -> dict[str, Floats]:
     return columns
 
 
-def _items(scored: "Scored") -> pl.DataFrame:
+def _items(scored: Scored) -> pl.DataFrame:
     log = scored.log
     table = pl.DataFrame(item_columns(scored), nan_to_null=True)
     table = table.with_columns(pl.exclude("mean").round(DIGITS)).insert_column(
@@ -66,7 +66,7 @@ def whole(counts: pl.Series) -> pl.Series:
     return counts.cast(pl.Int64) if (counts % 1 == 0).all() else counts
 
 
-def _recent(fitted: "Fitted") -> Floats:
+def _recent(fitted: Fitted) -> Floats:
     model, score = fitted.model, fitted.estimates.score
     for finding in fitted.findings.values():
         moved = finding.recent(model)
@@ -77,7 +77,7 @@ def _recent(fitted: "Fitted") -> Floats:
     return score
 
 
-def rater_table(result: "Result") -> pl.DataFrame:
+def rater_table(result: Result) -> pl.DataFrame:
     if result.log.user_ids is None:
         raise EvenhandError("The log has no user column, so there is no table of raters.")
     table = stacked(result, [_raters(fitted) for fitted in result.fits("a table of raters")])
@@ -85,7 +85,7 @@ def rater_table(result: "Result") -> pl.DataFrame:
     return table.with_columns(cluster=pl.Series(clusters).gather(table["code"])).drop("code")
 
 
-def _raters(fitted: "Fitted") -> pl.DataFrame:
+def _raters(fitted: Fitted) -> pl.DataFrame:
     from evenhand.model.traits import Yardstick, rater_rows
 
     ids, shards = fitted.context.log.user_ids, fitted.model.shards

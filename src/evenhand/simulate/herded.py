@@ -196,7 +196,7 @@ def _raters(
     """Rater codes and offsets by vote, grouped by item."""
     if design.offset_sd is None:
         return None, np.zeros(counts.sum())
-    activity = rng.lognormal(size=max(counts.sum() // _VOTES_PER_RATER, counts.max(), 2))
+    activity = rng.lognormal(size=max(int(counts.sum()) // _VOTES_PER_RATER, int(counts.max()), 2))
     item, user = choose_raters(counts, activity, rng)
     user = np.unique(user[np.argsort(item, kind="stable")], return_inverse=True)[1]
     offset = rng.standard_normal(len(activity))[user]

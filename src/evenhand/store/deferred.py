@@ -3,12 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import cache
-from typing import Any, TypeVar, cast
-
-Record = TypeVar("Record")
+from typing import Any, cast
 
 
-def deferred(kind: type[Record], make: Callable[[], Record], **known: Any) -> Record:
+def deferred[Record](kind: type[Record], make: Callable[[], Record], **known: Any) -> Record:
     """A stand-in for the dataclass that `make` returns. The `known` fields replace its own."""
     record: Any = object.__new__(_stand_in(cast(type, kind)))
     vars(record).update(known, _make=make)

@@ -114,7 +114,7 @@ def _batches(archive: Archive, rows: list[int]) -> tuple[Batch, ...]:
         return ()
     batch, user, digest = (column.to_numpy() for column in archive.table("batches"))
     ends = np.searchsorted(batch, np.arange(1, len(rows)))
-    return tuple(map(Batch, rows, np.split(user, ends), np.split(digest, ends)))
+    return tuple(map(Batch, rows, np.split(user, ends), np.split(digest, ends), strict=True))
 
 
 def _check(log: VoteLog) -> None:

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias
 
 from filelock import FileLock, Timeout
 
@@ -21,7 +20,7 @@ from evenhand.store.archive import Archive
 from evenhand.store.gathering import self_contained
 from evenhand.store.kept import Origin
 
-Place: TypeAlias = str | os.PathLike[str]
+type Place = str | os.PathLike[str]
 
 _FIRST_MEMBER = f"{durable.MANIFEST}.json".encode()
 _NAME_STARTS_AT = 30  # in a ZIP file, the name of the first member

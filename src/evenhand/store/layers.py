@@ -76,7 +76,7 @@ class LayeredParts(LocalParts[Shard]):
             )
         return type(self)(now.base, [*patches, patch])
 
-    def _merged(self) -> "_Stack":
+    def _merged(self) -> _Stack:
         now = self._now
         if now.votes is None:
             whole = _flattened(now.layers())

@@ -46,7 +46,7 @@ def sqlite_connection(address: Address, mode: str) -> Iterator[sqlite3.Connectio
     assert address.file is not None
     uri = f"{address.file.absolute().as_uri()}?mode={mode}"
     try:
-        connection = sqlite3.connect(uri, _WAIT_SECONDS, isolation_level=None, uri=True)
+        connection = sqlite3.connect(uri, timeout=_WAIT_SECONDS, isolation_level=None, uri=True)
         with closing(connection):
             yield connection
     except sqlite3.Error as error:
@@ -54,7 +54,7 @@ def sqlite_connection(address: Address, mode: str) -> Iterator[sqlite3.Connectio
 
 
 @contextmanager
-def postgres_connection(address: Address) -> Iterator["Connection[Any]"]:
+def postgres_connection(address: Address) -> Iterator[Connection[Any]]:
     """One transaction, committed if the block succeeds. No error repeats the password."""
     try:
         import psycopg
@@ -64,7 +64,7 @@ def postgres_connection(address: Address) -> Iterator["Connection[Any]"]:
     shown = addresses.shown(address.url)
     try:
         settings: dict[str, Any] = conninfo_to_dict(address.url)
-    except (psycopg.Error, UnicodeError):
+    except psycopg.Error, UnicodeError:
         settings = {}
     # With a bare @ or / in the password, the driver takes part of it for the host, and prints it.
     place = address.url.removeprefix("postgresql://").partition("?")[0]

@@ -36,7 +36,7 @@ class Labels:
         return cls(codes, text_of(distinct))
 
     @classmethod
-    def joined(cls, parts: Sequence["Labels"]) -> Self:
+    def joined(cls, parts: Sequence[Labels]) -> Self:
         """The rows of all parts. The names are distinct, not null, and in an order that
         depends on them alone.
         """

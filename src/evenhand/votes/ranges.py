@@ -61,7 +61,7 @@ def _usual_top(least: float, most: float, votes: int) -> float:
 
 def stray_value(values: Floats, votes: Ints) -> Ints | None:
     """The indices of rare values that lie far beyond an otherwise usual scale."""
-    total = votes.sum()
+    total = int(votes.sum())
     few = max(1, total // 20)
     size = np.abs(values)
     for top in (1, 5, 7, 10, 100):

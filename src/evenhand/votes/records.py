@@ -245,7 +245,7 @@ def _long_array(name: str, data: bytes) -> Sheet | None:
         # A sample may have been an inner object, whose fields no record has.
         table = table.select(cells for cells in table if cells.count())
         return replace(sheet_of(name, table), unit="record")
-    except (json.JSONDecodeError, RecursionError, pl.exceptions.PolarsError):
+    except json.JSONDecodeError, RecursionError, pl.exceptions.PolarsError:
         return None
 
 

@@ -8,6 +8,7 @@ import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from operator import contains
 from typing import Any, NoReturn
 
 import numpy as np
@@ -181,7 +182,7 @@ class _Answers:
         labels = [plain(label) for label in scale.labels]
         worth: dict[str, float] = {}
         for usual in WORD_SCALES:  # other words for the same levels
-            if len(usual) == len(labels) and all(map(tuple.__contains__, usual, labels)):
+            if len(usual) == len(labels) and all(map(contains, usual, labels, strict=True)):
                 worth = {w: v for level, v in zip(usual, scale.levels, strict=True) for w in level}
         worth |= dict(zip(labels, scale.levels, strict=True))
         for row, answer in enumerate(self.text):

@@ -46,7 +46,7 @@ class Sheet:
     def pieces(self) -> tuple[Piece, ...]:
         return (self.frame.lazy, *self.more)
 
-    def changed(self, change: Change) -> "Sheet":
+    def changed(self, change: Change) -> Sheet:
         """With a change that goes row by row made to every piece."""
         more = tuple(partial(_changed, change, piece) for piece in self.more)
         return replace(self, frame=change(self.frame), more=more)

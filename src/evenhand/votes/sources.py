@@ -7,7 +7,7 @@ import sys
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO, TypeAlias
+from typing import Any, BinaryIO
 from urllib.parse import quote, unquote
 
 import polars as pl
@@ -21,7 +21,7 @@ from evenhand.votes.options import ReadOptions
 from evenhand.votes.sheet import Sheet, sheet_of, unreadable
 
 # A path, glob, folder, "-" or database URL; a list of those; or a table in memory.
-Source: TypeAlias = Any
+type Source = Any
 
 _TABLE_ENDINGS = {".csv", ".tsv", ".tab", ".dat", ".json", ".jsonl", ".ndjson", ".xlsx", ".parquet"}
 _WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")

@@ -43,10 +43,10 @@ class Windows(NamedTuple):
         kept, over = np.zeros((0, BANDS)), np.zeros(0, bool)
         return cls(codes, codes, numbers, numbers, codes, numbers, numbers, numbers, kept, over)
 
-    def take(self, some: Bools | Ints) -> "Windows":
+    def take(self, some: Bools | Ints) -> Windows:
         return Windows._make(np.asarray(column)[some] for column in self)
 
-    def joined(self, others: "Windows") -> "Windows":
+    def joined(self, others: Windows) -> Windows:
         return Windows._make(map(np.concatenate, zip(self, others, strict=True)))
 
 
@@ -99,7 +99,7 @@ def screen(model: Model, survey: Survey) -> tuple[Model, Finding | None]:
     return reweighted(model, windows), Bursts(windows)
 
 
-def search(timeline: "Timeline", scale: Scale, now: float) -> Windows:
+def search(timeline: Timeline, scale: Scale, now: float) -> Windows:
     """The bursts on some items. Each item's depend on its own votes alone, and on `now`, the time
     of the log's latest vote. Reads no column that comes from a fit."""
     runs = Runs(timeline.starts, timeline.time, timeline.rating, timeline.weight)

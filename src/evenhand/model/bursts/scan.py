@@ -37,7 +37,7 @@ class Stretches(NamedTuple):
     stop: Ints
     direction: Ints  # 1 toward the top of the scale, -1 toward the bottom
 
-    def take(self, some: Bools | Ints) -> "Stretches":
+    def take(self, some: Bools | Ints) -> Stretches:
         return Stretches(*(column[some] for column in self))
 
 

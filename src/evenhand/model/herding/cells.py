@@ -57,7 +57,7 @@ class Cells:
         return type(self)(*(getattr(self, column.name)[keep] for column in fields(self)))
 
     @property
-    def runs(self) -> "Groups":
+    def runs(self) -> Groups:
         return Groups.opened_by(self.first)
 
     @property

@@ -21,16 +21,16 @@ class Contrasts(NamedTuple):
     before: Floats  # the votes before, times the precision
 
     @classmethod
-    def nothing(cls) -> "Contrasts":
+    def nothing(cls) -> Contrasts:
         return cls(*np.zeros((3, BANDS)))
 
-    def loosened(self, inflation: float) -> "Contrasts":
+    def loosened(self, inflation: float) -> Contrasts:
         return Contrasts(*(sums / inflation for sums in self))
 
     def gains(self, floor: Floats, decay: Floats) -> Floats:
         before = self.before / np.maximum(self.precision, 1e-30)
         pull = (1 - floor[:, None]) * (1 - decay[:, None] ** before)
-        return np.sum(pull * (self.pull - pull * self.precision / 2), axis=1)  # type: ignore[no-any-return]
+        return np.sum(pull * (self.pull - pull * self.precision / 2), axis=1)
 
     def search(self) -> Search:
         def both(floor: Floats, decay: Floats) -> Floats:

@@ -42,7 +42,7 @@ def doubt_among(
         moved = ratio * (residual + per_vote * (estimate[k] - estimate[0]))
         rival_mean, rival_variance = _posterior(precision * ratio, moved, items.width)
         errors[rival] = rival_variance + (rival_mean - mean) ** 2
-    return np.maximum(np.max([errors[rival] for rival in rivals], axis=0) - variance, 0)  # type: ignore[no-any-return]
+    return np.maximum(np.max([errors[rival] for rival in rivals], axis=0) - variance, 0)
 
 
 def doubt_from_echo(inflation: float, items: Items, votes: Floats) -> Floats:

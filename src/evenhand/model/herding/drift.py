@@ -85,8 +85,8 @@ def _series(cells: Cells, scatter: Scatter, schedule: Schedule) -> _Series:
 
     sharpness = items.spread(items.sums(precision * own**-2) / items.sums(weight))
     clocks = centred(time / scatter.life, precision), centred(-1 / (1 + before / _FANS), precision)
-    value = centred(value, precision) * np.sqrt(sharpness)
-    columns = (np.array(x, np.float32) for x in (value, precision / sharpness, clocks))
+    scaled = centred(value, precision) * np.sqrt(sharpness)
+    columns = (np.array(x, np.float32) for x in (scaled, precision / sharpness, clocks))
     return _Series(items, cells.item[opens], *columns)
 
 

@@ -67,7 +67,7 @@ class Rounding:
         variance += (_ROUGHNESS * self.missed) ** 2
 
         def fit(expected: Floats) -> Floats:
-            return -np.sum((self.missed - expected) ** 2 / variance, axis=2).min(axis=0) / 2  # type: ignore[no-any-return]
+            return -np.sum((self.missed - expected) ** 2 / variance, axis=2).min(axis=0) / 2
 
         return np.tile(fit(own * misses) - fit(misses), (2, 1))
 

@@ -39,7 +39,7 @@ def level_bins(n_levels: int) -> Ints:
 
 def rows_between(starts: Ints, stops: Ints) -> Ints:
     lengths = stops - starts
-    return np.arange(lengths.sum()) + np.repeat(stops - np.cumsum(lengths), lengths)
+    return np.arange(lengths.sum()) + np.repeat(stops - np.cumsum(lengths), lengths)  # type: ignore[no-any-return]
 
 
 def telling_rows(shard: Shard) -> Ints:

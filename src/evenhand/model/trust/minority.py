@@ -99,7 +99,7 @@ def _sums(dissent: Dissent, n_items: int) -> tuple[Floats, Floats, Floats, float
     total, votes, squares = (
         np.bincount(dissent.item, dissent.residual**k, n_items) for k in (1, 0, 2)
     )
-    return total, votes, squares, dissent.shared_error  # type: ignore[return-value]
+    return total, votes, squares, dissent.shared_error
 
 
 def _evidence(dissent: Dissent, minority: Minority) -> Floats:
@@ -107,4 +107,4 @@ def _evidence(dissent: Dissent, minority: Minority) -> Floats:
     doubted = dissent.doubt > 0
     log_odds = minority.log_odds(dissent, _GUESSES)[:, doubted]
     by_rater = np.logaddexp(0, log_odds) + np.log(1 - _GUESSES[:, :1])
-    return np.sum(by_rater * dissent.doubt[doubted], axis=1)  # type: ignore[no-any-return]
+    return np.sum(by_rater * dissent.doubt[doubted], axis=1)

@@ -149,7 +149,7 @@ class Population:
 
 
 def _band(habits: Habits) -> Ints:
-    return np.minimum(np.log2(habits.votes / 4.5).astype(np.intp), _BANDS - 1)  # type: ignore[no-any-return]
+    return np.minimum(np.log2(habits.votes / 4.5).astype(np.intp), _BANDS - 1)
 
 
 def _lowered(shares: Floats, by: float) -> Floats:
@@ -159,7 +159,7 @@ def _lowered(shares: Floats, by: float) -> Floats:
 
 
 def _normalised(weights: Floats) -> Floats:
-    return weights / weights.sum(axis=0)  # type: ignore[no-any-return]
+    return weights / weights.sum(axis=0)
 
 
 def _chance_variance(habits: Habits) -> Floats:
@@ -173,7 +173,7 @@ def _log_normal(error: Floats, variance: Floats) -> Floats:
 def _log_rising(weights: Floats, longest: int) -> Floats:
     """(weights, longest): the logarithm of w (w + 1) ... (w + n - 1), for n from 0."""
     logs = np.log(weights[:, None] + np.arange(longest))
-    return np.cumsum(logs, axis=1) - logs  # type: ignore[no-any-return]
+    return np.cumsum(logs, axis=1) - logs
 
 
 def _log_polya(counts: Ints, total: Ints, weights: Floats) -> Floats:

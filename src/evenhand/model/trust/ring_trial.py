@@ -71,16 +71,16 @@ class _Block:
         self.votes, self.target = rows.votes[first], np.ones(len(self.items), bool)
         # The search saw only a sample of a large ring.
         hits = self.by_rater(rows.hit)
-        least = max(hits[np.isin(self.users, suspects)].min(), LEAST_ITEMS)
+        least = hits[np.isin(self.users, suspects)].min().clip(min=LEAST_ITEMS)
         self.member = (hits >= least) & (self.users >= 0)
         self.odds = np.zeros(len(self.users))
 
     def by_item(self, values: Floats | Bools) -> Floats:
-        return np.bincount(self.item, values, len(self.items))  # type: ignore[return-value]
+        return np.bincount(self.item, values, len(self.items))
 
     def by_rater(self, values: Floats | Bools) -> Floats:
         """Summed over the votes on targets."""
-        return np.bincount(self.rater, values * self.target[self.item], len(self.users))  # type: ignore[return-value]
+        return np.bincount(self.rater, values * self.target[self.item], len(self.users))
 
     def cells(self) -> tuple[Bools, Bools]:
         """The votes on targets: the members', and the others'."""
@@ -92,7 +92,7 @@ class _Block:
         outside = ~self.member[self.rater]
         hits, votes = self.by_item(outside & self.rows.hit), self.by_item(outside)
         pooled = (hits[self.target].sum() + 0.5) / (votes[self.target].sum() + 1)
-        return (hits + _POOLED_VOTES * pooled) / (votes + _POOLED_VOTES)  # type: ignore[no-any-return]
+        return (hits + _POOLED_VOTES * pooled) / (votes + _POOLED_VOTES)
 
     def expected(self) -> Floats:
         """By vote: the chance of a hit, from the other voters and the rater's habit elsewhere."""
@@ -167,21 +167,23 @@ def _standing_apart(block: _Block, shared_items: int, level_sd: float) -> float:
     # Any of those who met as often could have been picked for their votes, on any shared item.
     met = block.by_rater(np.ones(len(block.item)))
     eligible = int(np.count_nonzero(met >= met[block.member].min()))
-    charge = _log_choices(eligible, block.member.sum()) + _log_choices(
-        shared_items, block.target.sum()
+    charge = _log_choices(eligible, int(block.member.sum())) + _log_choices(
+        shared_items, int(block.target.sum())
     )
     return evidence - charge - float(np.log(block.totals.items)) - _PRESUMPTION
 
 
 def _meets_too_often(block: _Block, apart: float) -> bool:
-    members, totals = block.member.sum(), block.totals
+    members, totals = int(block.member.sum()), block.totals
     evidence = block.attendance()[block.member].sum()
     evidence += min(members - 1, _MOST_HASTY) * _haste(block)
     # Being fans would explain some of the meetings, but not votes that are worlds apart.
     evidence -= max((block.cells()[0].sum() - members) * _kinship(block) - apart / 2, 0)
     # The longer a history beside the hits, the less likely that it was made as cover.
     evidence -= np.log(block.votes / block.by_rater(block.rows.hit).clip(1))[block.member].sum()
-    charge = _log_choices(totals.raters, members) + _log_choices(totals.items, block.target.sum())
+    charge = _log_choices(totals.raters, members) + _log_choices(
+        totals.items, int(block.target.sum())
+    )
     return bool(evidence + _RELIEF * min(apart, charge) > charge)
 
 
@@ -192,7 +194,7 @@ def _kinship(block: _Block) -> float:
     rater, item = block.rater[others], block.item[others]
     more = block.by_rater(np.ones(len(block.item)))[rater] - 1
     elsewhere = block.popularity[block.target].sum() - block.popularity[item]
-    by_chance = np.minimum(block.activity[rater] * elsewhere, block.target.sum() - 1)
+    by_chance = np.minimum(block.activity[rater] * elsewhere, int(block.target.sum()) - 1)
     ratio = (more.sum() + _CHANCE_MEETINGS) / (by_chance.sum() + _CHANCE_MEETINGS)
     return float(np.log(np.clip(ratio, 1, _MOST_KINSHIP)))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import islice
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -116,17 +116,14 @@ def _rows_on(ballots: Ballots, items: Ints, totals: Totals) -> Rows:
     return Rows(votes.item[rows], ballots.user[rater], shard.level[rows], hit[rows], time, *habits)
 
 
-_Table = TypeVar("_Table", _Histories, Rows)
-
-
-def _sorted(parts: list[_Table]) -> _Table:
+def _sorted[Table: (_Histories, Rows)](parts: list[Table]) -> Table:
     """One table, in the order of its first column."""
     columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
     order = np.argsort(columns[0], kind="stable")
     return type(parts[0])._make(column[order] for column in columns)
 
 
-def _among(table: _Table, keys: Ints) -> _Table:
+def _among[Table: (_Histories, Rows)](table: Table, keys: Ints) -> Table:
     rows = rows_between(np.searchsorted(table[0], keys), np.searchsorted(table[0], keys, "right"))
     return type(table)._make(column[rows] for column in table)
 
