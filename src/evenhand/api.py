@@ -9,6 +9,8 @@ from evenhand.result import Result, Scored
 from evenhand.result.frames import Style
 from evenhand.votes.options import ReadOptions
 from evenhand.votes.table import VoteLog
+lazy from evenhand.cluster import fit_on_cluster
+lazy from evenhand.votes.read import read_votes
 
 
 def fit(votes: Any, *, scheduler: Any = None, **keywords: Any) -> Result:
@@ -34,11 +36,7 @@ def fit_source(
     source: Any, reading: ReadOptions, options: FitOptions, scheduler: Any = None
 ) -> Result:
     if scheduler is not None or type(source).__module__.startswith("dask."):
-        from evenhand.cluster import fit_on_cluster
-
         return fit_on_cluster(source, reading, options, scheduler)
-    from evenhand.votes.read import read_votes
-
     log = source if isinstance(source, VoteLog) else read_votes(source, reading)
     return fit_log(log, options, Style.of(source, log))
 

@@ -1,4 +1,4 @@
-"""Decorators for numba kernels. Importing this costs half a second, so import it late."""
+"""Decorators for numba kernels. Importing this costs half a second, so do it lazily."""
 
 from collections.abc import Callable
 from contextlib import suppress

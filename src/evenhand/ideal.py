@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+lazy from scipy.special import gammainc
+
 from evenhand.errors import EvenhandError
 
 _FORMS = (
@@ -36,8 +38,6 @@ class Ideal:
             mean, sd = self.numbers or (start + width / 2, width / 3)
             masses = _steps([math.erfc((mean - edge) / sd / math.sqrt(2)) / 2 for edge in edges])
         elif self.family == "gamma":
-            from scipy.special import gammainc
-
             shape, scale = self.numbers or (_USUAL_GAMMA_SHAPE, width / 8)
             masses = _steps([float(gammainc(shape, (edge - start) / scale)) for edge in edges])
         else:

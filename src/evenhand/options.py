@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from evenhand import methods
 from evenhand.errors import EvenhandError, check_choice
 from evenhand.ideal import parse_ideal
+lazy from evenhand.bandwagon.schedules import parse_schedule
 
 TERMS = (
     "offset",
@@ -75,8 +76,6 @@ class FitOptions:
             check_choice("term", term, TERMS)
         parse_ideal(self.ideal)
         if self.herding != "auto":
-            from evenhand.bandwagon.schedules import parse_schedule
-
             parse_schedule(self.herding)
         if not 0 < self.confidence < 1:
             raise EvenhandError(

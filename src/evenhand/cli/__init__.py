@@ -1,5 +1,4 @@
-"""The command line. Command modules import the library inside their functions, so that
-`--help` loads none of it."""
+"""The command line. Commands import the library lazily, so that `--help` loads none of it."""
 
 import os
 import sys

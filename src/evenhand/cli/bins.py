@@ -1,17 +1,23 @@
 """`evenhand bins`: λ from an experiment with randomised bins."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from cyclopts import Parameter
+lazy import polars as pl
 
 from evenhand.cli.groups import Reading
 from evenhand.cli.terminal import say, say_json, say_table
 from evenhand.errors import EvenhandError
 from evenhand.options import names_in
 from evenhand.votes.options import DEFAULTS
-
-if TYPE_CHECKING:
-    from evenhand.bandwagon.worlds import Measurement
+lazy from evenhand.bandwagon.worlds import (
+    Measurement,
+    TooLittleError,
+    measure_herding,
+    measure_herding_by_genre,
+)
+lazy from evenhand.output import check_targets, shown, write_table
+lazy from evenhand.votes.read import read_votes
 
 
 def bins(
@@ -49,12 +55,6 @@ def bins(
     json
         Print the same as JSON.
     """
-    import polars as pl
-
-    from evenhand.bandwagon.worlds import TooLittleError, measure_herding, measure_herding_by_genre
-    from evenhand.output import check_targets, shown, write_table
-    from evenhand.votes.read import read_votes
-
     check_targets([output], [votes, reading.items])
     if json and output == "-":
         raise EvenhandError("--json and a table cannot both go to standard output.")

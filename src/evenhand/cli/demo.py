@@ -1,18 +1,20 @@
 """`evenhand demo`: a simulated restaurant site, scored beside its known truth."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from cyclopts import Parameter
+lazy import polars as pl
 
 from evenhand.cli.terminal import say, say_table
 from evenhand.errors import EvenhandError
-
-if TYPE_CHECKING:
-    import polars as pl
-
-    from evenhand.result import Result
-    from evenhand.simulate import Site
+lazy import evenhand
+lazy from evenhand.evaluation.measures import coverage, rank_correlation, rmse
+lazy from evenhand.model.trust.notes import DISTRUSTED
+lazy from evenhand.output import check_targets, write_table
+lazy from evenhand.report import write_report
+lazy from evenhand.result import Result
+lazy from evenhand.simulate import Site, restaurant_site
 
 _SHOWN = 8
 _REPORT = "evenhand-demo.html"
@@ -35,12 +37,6 @@ def demo(
     seed
         Draws another site.
     """
-    import evenhand
-    from evenhand.evaluation.measures import coverage, rank_correlation, rmse
-    from evenhand.output import check_targets
-    from evenhand.report import write_report
-    from evenhand.simulate import restaurant_site
-
     site = restaurant_site(seed)
     tables = [] if output is None else _write(site, output)
     report = report or (output or Path()) / _REPORT
@@ -82,8 +78,6 @@ def demo(
 
 
 def _show_caught(site: Site, result: Result) -> None:
-    from evenhand.model.trust.notes import DISTRUSTED
-
     raters = result.rater_table
     honest, caught = (
         raters["user"].is_in(site.raters["user"].implode()),
@@ -106,8 +100,6 @@ def _show_top(table: pl.DataFrame, column: str, heading: str) -> None:
 
 def _write(site: Site, folder: Path) -> list[Path]:
     """Files of these names may well hold real votes, so none is replaced."""
-    from evenhand.output import write_table
-
     tables = {
         folder / "votes.csv": site.votes,
         folder / "items.csv": site.items,

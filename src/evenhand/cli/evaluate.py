@@ -1,6 +1,6 @@
 """`evenhand evaluate`: is it better than the mean on my data, and by how much?"""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from cyclopts import Parameter
 
@@ -9,9 +9,11 @@ from evenhand.cli.terminal import say, say_json, say_table
 from evenhand.evaluation.options import EvaluateOptions
 from evenhand.options import FitOptions
 from evenhand.votes.options import DEFAULTS
-
-if TYPE_CHECKING:
-    from evenhand.evaluation.comparison import Comparison
+lazy from evenhand.evaluation import verdict
+lazy from evenhand.evaluation.comparison import Comparison
+lazy from evenhand.evaluation.evaluate import run_evaluation
+lazy from evenhand.votes import describe
+lazy from evenhand.votes.read import read_votes
 
 _PLAN, _FITTING = EvaluateOptions(), FitOptions()
 
@@ -34,10 +36,6 @@ def evaluate(
     json
         Print the same as JSON.
     """
-    from evenhand.evaluation.evaluate import run_evaluation
-    from evenhand.votes import describe
-    from evenhand.votes.read import read_votes
-
     log = read_votes(votes, reading)
     evaluation = run_evaluation(log, reading, fitting, plan)
     if json:
@@ -51,8 +49,6 @@ def evaluate(
 
 
 def _show(comparison: Comparison, confidence: float) -> None:
-    from evenhand.evaluation import verdict
-
     say(verdict.setting(comparison))
     say()
     say_table(

@@ -1,15 +1,18 @@
 """`evenhand explain`: why a score is not the mean, and how sure a ranking is."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from cyclopts import Parameter
 
 from evenhand.cli.terminal import say, say_json, say_table
 from evenhand.errors import EvenhandError
 from evenhand.words import many
-
-if TYPE_CHECKING:
-    from evenhand.result import Result
+lazy from evenhand.explain.ranks import rank_table
+lazy from evenhand.explain.subjects import fit_for
+lazy from evenhand.explain.wording import chance_in_words
+lazy from evenhand.output import check_targets, shown, write_table
+lazy from evenhand.result import Result
+lazy from evenhand.store import load
 
 _MOST_SHOWN, _NEEDY = 50, 5
 
@@ -48,9 +51,6 @@ def explain(
     json
         Print the answer as JSON.
     """
-    from evenhand.output import check_targets
-    from evenhand.store import load
-
     if sum(asked is not None for asked in (item, user, top)) != 1:
         raise EvenhandError("Give one of: an ITEM, --user ID, or --top N.")
     if versus is not None and item is None:
@@ -70,8 +70,6 @@ def explain(
 
 
 def _comparison(result: Result, a: str | None, b: str, aspect: str | None, json: bool) -> None:
-    from evenhand.explain.wording import chance_in_words
-
     chance = result.compare(a, b, aspect=aspect)
     first, second = (result.explain(item, aspect=aspect) for item in (a, b))
     if json:
@@ -83,10 +81,6 @@ def _comparison(result: Result, a: str | None, b: str, aspect: str | None, json:
 
 
 def _ranks(result: Result, top: int, aspect: str | None, output: str | None, json: bool) -> None:
-    from evenhand.explain.ranks import rank_table
-    from evenhand.explain.subjects import fit_for
-    from evenhand.output import shown, write_table
-
     if aspect is not None or output is None:
         fit_for(result, aspect, "ranges of ranks")
     table = rank_table(result, top)

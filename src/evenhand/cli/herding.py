@@ -1,16 +1,17 @@
 """`evenhand herding`: is there a bandwagon here, and how strong?"""
 
-from typing import TYPE_CHECKING
-
 from evenhand.cli.groups import Reading
 from evenhand.cli.terminal import say, say_json, say_table
 from evenhand.errors import EvenhandError
 from evenhand.options import FitOptions
 from evenhand.votes.options import DEFAULTS
-
-if TYPE_CHECKING:
-    from evenhand.model.herding import Herding
-    from evenhand.votes.table import VoteLog
+lazy from evenhand.model.herding.finding import NONE_FOUND, Herding
+lazy from evenhand.output import check_targets
+lazy from evenhand.report.herding_plot import write_curves
+lazy from evenhand.scoring import fit_model
+lazy from evenhand.votes import describe
+lazy from evenhand.votes.read import read_votes
+lazy from evenhand.votes.table import VoteLog
 
 _EVIDENCE = {
     "worlds": "voters follow their own world's average",
@@ -51,12 +52,6 @@ def herding(
     without
         Terms of the model to switch off, as for score.
     """
-    from evenhand.model.herding.finding import NONE_FOUND, Herding
-    from evenhand.output import check_targets
-    from evenhand.scoring import fit_model
-    from evenhand.votes import describe
-    from evenhand.votes.read import read_votes
-
     options = FitOptions(blind=blind, confidence=confidence, without=without)
     if "herding" in options.without:
         raise EvenhandError("--without herding leaves this command nothing to do.")
@@ -74,8 +69,6 @@ def herding(
         one = fit_model(part, options).findings.get("herding")
         found[aspect] = one if isinstance(one, Herding) else Herding(NONE_FOUND)
     if plot is not None:
-        from evenhand.report.herding_plot import write_curves
-
         write_curves(found, plot)
     if json:
         facts = {aspect: one.facts(log) for aspect, one in found.items()}

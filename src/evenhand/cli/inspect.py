@@ -1,8 +1,12 @@
 """`evenhand inspect`: what was understood of my file?"""
 
+lazy from dataclasses import replace
+
 from evenhand.cli.groups import Reading
 from evenhand.cli.terminal import say, say_json, say_table
 from evenhand.votes.options import DEFAULTS
+lazy from evenhand.votes import describe
+lazy from evenhand.votes.read import read_votes
 
 
 def inspect(
@@ -21,11 +25,6 @@ def inspect(
     json
         Print the same as JSON.
     """
-    from dataclasses import replace
-
-    from evenhand.votes import describe
-    from evenhand.votes.read import read_votes
-
     log = read_votes(votes, reading)
     if json:
         say_json(describe.facts(log))

@@ -2,20 +2,18 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from cyclopts import Parameter
+lazy import polars as pl
 
 from evenhand.cli.terminal import say, say_json, say_table
 from evenhand.errors import EvenhandError
 from evenhand.output.options import WriteOptions
 from evenhand.words import many
-
-if TYPE_CHECKING:
-    import polars as pl
-
-    from evenhand.output.batches import Batches
-    from evenhand.result import Result
+lazy from evenhand.output import check_targets, shown, write_table
+lazy from evenhand.output.batches import Batches
+lazy from evenhand.result import Result
 
 _TOP = 10
 _SHOWN = ("rank", "aspect", "item", "title", "votes", "mean", "score", "low", "high", "personal")
@@ -66,8 +64,6 @@ class Outputs(WriteOptions):
 
     def check(self, inputs: Iterable[Any], also: str | None = None) -> None:
         """Refuse, before any work, what could not be written."""
-        from evenhand.output import check_targets
-
         check_targets(self._targets().values(), inputs, others=[self.report, also])
         if self.json and "-" in self._targets().values():
             raise EvenhandError("--json and a table cannot both go to standard output.")
@@ -89,8 +85,6 @@ class Outputs(WriteOptions):
         return result.people.personal_table(self.for_user)
 
     def deliver(self, result: Result, tables: dict[str, pl.DataFrame | Batches]) -> None:
-        from evenhand.output import shown, write_table
-
         targets = self._targets()
         top = self._scores(result) if self.output is None and not self.json else None
         for name, table in tables.items():

@@ -1,19 +1,18 @@
 """`evenhand people`: what a saved model knows of its raters."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
+lazy import polars as pl
 
 from evenhand.cli.terminal import say, say_table
 from evenhand.errors import EvenhandError
 from evenhand.output.options import DEFAULTS, WriteOptions
 from evenhand.words import many
-
-if TYPE_CHECKING:
-    import polars as pl
-
-    from evenhand.people import People
+lazy from evenhand.output import check_targets, shown, write_table
+lazy from evenhand.people import People
+lazy from evenhand.store import load
 
 Topic = Literal[
     "clusters",
@@ -84,9 +83,6 @@ def people(
     output
         Write the whole table to a file, a database URL, or - for standard output.
     """
-    from evenhand.output import check_targets, shown, write_table
-    from evenhand.store import load
-
     given = {"user": user, "aspect": aspect, "votes": votes, "mix": mix, "location": location}
     _check_options(topic, given | {"visits": visits, "stated": stated}, top)
     check_targets([output], [model, votes, visits, stated])

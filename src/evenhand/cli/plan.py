@@ -3,6 +3,9 @@
 from dataclasses import asdict, astuple
 
 from evenhand.cli.terminal import say, say_json, say_table
+lazy from evenhand.bandwagon import planning, theory
+lazy from evenhand.bandwagon.checks import check_share
+lazy from evenhand.bandwagon.schedules import parse_schedule
 
 
 def plan(
@@ -37,10 +40,6 @@ def plan(
     json
         Print the plan as JSON.
     """
-    from evenhand.bandwagon import planning, theory
-    from evenhand.bandwagon.checks import check_share
-    from evenhand.bandwagon.schedules import parse_schedule
-
     check_share("--lambda-error", lambda_error)
     schedule = parse_schedule(herding)
     needed = planning.votes_needed(schedule, error, p=p, confidence=confidence)

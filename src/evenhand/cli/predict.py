@@ -7,6 +7,9 @@ from cyclopts import Parameter
 from evenhand.cli.terminal import say
 from evenhand.output.options import DEFAULTS, WriteOptions
 from evenhand.words import many
+lazy from evenhand.output import check_targets, shown, write_table
+lazy from evenhand.people.predicting import prediction_table
+lazy from evenhand.store import load
 
 
 def predict(
@@ -28,10 +31,6 @@ def predict(
     output
         A file, a database URL, or - for standard output.
     """
-    from evenhand.output import check_targets, shown, write_table
-    from evenhand.people.predicting import prediction_table
-    from evenhand.store import load
-
     check_targets([output], [model, pairs])
     table = prediction_table(load(model), pairs)
     write_table(table, output, writing, name="predictions")

@@ -9,6 +9,9 @@ from cyclopts import Parameter
 from evenhand.cli.terminal import say, say_json, say_table
 from evenhand.errors import EvenhandError
 from evenhand.files import written_whole
+lazy from evenhand.bandwagon.claims import LEGEND, claims
+lazy from evenhand.bandwagon.figures import figures
+lazy from evenhand.bandwagon.reproduction import run_experiments
 
 
 def reproduce(
@@ -34,10 +37,6 @@ def reproduce(
     json
         Print the claims as JSON.
     """
-    from evenhand.bandwagon.claims import LEGEND, claims
-    from evenhand.bandwagon.figures import figures
-    from evenhand.bandwagon.reproduction import run_experiments
-
     try:
         output.mkdir(parents=True, exist_ok=True)
     except OSError as error:

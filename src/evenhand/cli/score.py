@@ -4,6 +4,8 @@ from evenhand.cli.groups import Fitting, Reading, Writing
 from evenhand.cli.outputs import Outputs
 from evenhand.options import FitOptions
 from evenhand.votes.options import ReadOptions
+lazy from evenhand.api import fit_source
+lazy from evenhand.stated_trust import file_in
 
 
 def score(
@@ -27,9 +29,6 @@ def score(
     scheduler
         Fit on this Dask scheduler, or on a new one on this machine with: local.
     """
-    from evenhand.api import fit_source
-    from evenhand.stated_trust import file_in
-
     outputs.check([*reading.places(votes), fitting.trust, file_in(fitting.exclude)], also=save)
     result = fit_source(votes, reading, fitting, scheduler)
     tables = outputs.tables(result)

@@ -1,16 +1,16 @@
 """`evenhand simulate`: a log of votes, and the truth behind it."""
 
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from cyclopts import Parameter
+lazy import polars as pl
 
 from evenhand.cli.terminal import say
 from evenhand.errors import EvenhandError
 from evenhand.words import many
-
-if TYPE_CHECKING:
-    import polars as pl
+lazy from evenhand.output import check_targets, shown, write_table
+lazy from evenhand.simulate import HerdedDesign, SiteDesign, simulate_herded, simulate_site
 
 _MOST_LEVELS = 1001
 
@@ -129,8 +129,6 @@ def simulate(
     seed
         The same seed gives the same log.
     """
-    from evenhand.output import check_targets, shown, write_table
-
     if items_out is not None and not site:
         raise EvenhandError("--items-out needs --site.")
     places = {"votes": output, "truth": truth_out, "items": items_out}
@@ -148,8 +146,6 @@ def simulate(
 
 
 def _herded(knobs: Knobs, seed: int) -> tuple[str, dict[str, pl.DataFrame]]:
-    from evenhand.simulate import HerdedDesign, simulate_herded
-
     given = knobs.given_for(HerdedDesign, "needs --site")
     given.setdefault("herding", "weak")
     made = simulate_herded(HerdedDesign(**given), seed=seed)
@@ -162,8 +158,6 @@ def _herded(knobs: Knobs, seed: int) -> tuple[str, dict[str, pl.DataFrame]]:
 
 
 def _site(knobs: Knobs, seed: int) -> tuple[str, dict[str, pl.DataFrame]]:
-    from evenhand.simulate import SiteDesign, simulate_site
-
     given = knobs.given_for(SiteDesign, "is for herded logs, so drop it or --site")
     made = simulate_site(SiteDesign(**given), seed=seed)
     tables = {"votes": made.votes, "truth": made.truth, "items": made.items}

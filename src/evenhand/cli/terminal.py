@@ -5,10 +5,11 @@ import math
 import re
 import sys
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
-if TYPE_CHECKING:
-    from rich.progress import Progress
+lazy from rich.cells import cell_len
+lazy from rich.console import Console
+lazy from rich.progress import BarColumn, Progress, TextColumn
 
 # Ids and titles come from strangers, and must not steer the terminal.
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
@@ -37,8 +38,6 @@ def say_json(value: Any) -> None:
 
 def say_table(header: Sequence[str], rows: Iterable[Sequence[Any]], digits: int = 3) -> None:
     """Print aligned columns: text to the left, numbers to the right."""
-    from rich.cells import cell_len
-
     body = list(rows)
     is_text = [any(isinstance(row[k], str) for row in body) for k in range(len(header))]
     cells = [[_cell(value, digits) for value in row] for row in (header, *body)]
@@ -73,9 +72,6 @@ class TerminalWatcher:
         if not sys.stderr.isatty():
             return
         if not _bars:
-            from rich.console import Console
-            from rich.progress import BarColumn, Progress, TextColumn
-
             label = TextColumn("{task.description}", markup=False)
             _bars.append(Progress(label, BarColumn(), console=Console(stderr=True), transient=True))
             _bars[0].start()

@@ -8,6 +8,8 @@ from evenhand.cli.groups import Reading, Writing
 from evenhand.cli.outputs import Outputs
 from evenhand.errors import EvenhandError
 from evenhand.votes.options import DEFAULTS, ReadOptions
+lazy from evenhand import store, updating
+lazy from evenhand.stated_trust import file_in
 
 
 def update(
@@ -48,9 +50,6 @@ def update(
     save
         Write the updated model here, and leave the old one as it is.
     """
-    from evenhand import store, updating
-    from evenhand.stated_trust import file_in
-
     if not (votes or retract or erase or refit or trust or exclude or reading.items):
         raise EvenhandError("Give new votes, or --retract, --erase or --refit.")
     target = model if save is None else save

@@ -17,6 +17,9 @@ from evenhand.errors import EvenhandError
 from evenhand.options import FitOptions
 from evenhand.result import Result
 from evenhand.votes.options import ReadOptions
+lazy from evenhand.cluster.connection import Connection
+lazy from evenhand.cluster.result import fit_on
+lazy from evenhand.votes.sources import places_in
 
 
 def fit_on_cluster(
@@ -31,10 +34,6 @@ def fit_on_cluster(
             f"Only the model runs on a cluster. For --method {options.method}, leave out "
             "--scheduler, and give files or a table in memory."
         )
-    from evenhand.cluster.connection import Connection
-    from evenhand.cluster.result import fit_on
-    from evenhand.votes.sources import places_in
-
     places_in(source)  # a missing file is refused before any cluster starts
     connection = Connection.to(scheduler)
     try:

@@ -29,6 +29,7 @@ from evenhand.votes.options import ReadOptions
 from evenhand.votes.ordering import sort_order
 from evenhand.votes.read import read_votes
 from evenhand.votes.table import VoteLog, Votes
+lazy from evenhand.stated_trust import stated_table, stated_trust
 
 MOST_FETCHED_RATERS = 1_000_000  # when their table is only to be written
 
@@ -114,8 +115,6 @@ def _stated_trust(spread: SpreadLog, options: FitOptions) -> Floats | None:
     """The listed ids go to the workers, and only their codes come back."""
     if options.trust is None and options.exclude is None:
         return None
-    from evenhand.stated_trust import stated_table, stated_trust
-
     if spread.extent.raters is None:
         return stated_trust(spread.known, options)  # which refuses
     ids, codes, others = zip(

@@ -1,7 +1,5 @@
 """Why a score is not the mean, and how sure a ranking is."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from evenhand.errors import EvenhandError
@@ -10,9 +8,7 @@ from evenhand.explain.items import explain_items
 from evenhand.explain.raters import explain_rater
 from evenhand.explain.steps import item_steps
 from evenhand.explain.subjects import fit_for, item_code, once, user_code
-
-if TYPE_CHECKING:
-    from evenhand.result import Result
+lazy from evenhand.result import Result
 
 __all__ = ["Explanation", "Step", "Vote", "explain"]
 

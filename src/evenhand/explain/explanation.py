@@ -5,6 +5,8 @@ from dataclasses import asdict, dataclass
 from itertools import accumulate, pairwise
 from typing import Any
 
+lazy from evenhand.report.notebook import explanation_html
+
 _WIDTH = 92
 
 
@@ -91,8 +93,6 @@ class Explanation:
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
-        from evenhand.report.notebook import explanation_html
-
         return explanation_html(self)
 
 

@@ -7,7 +7,6 @@ then integrated against them, so that small chances need no luck.
 
 from numbers import Integral
 from statistics import NormalDist
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -21,9 +20,7 @@ from evenhand.model.fitting import Fitted
 from evenhand.result import tables
 from evenhand.threads import in_threads, spans
 from evenhand.votes.ids import positions
-
-if TYPE_CHECKING:
-    from evenhand.result import Result
+lazy from evenhand.result import Result
 
 _BUDGET = 8_000_000  # scores drawn in all
 _DRAWS = (32, 4000)  # the fewest and the most rankings

@@ -1,7 +1,7 @@
 """Finding the item or the rater that a question is about, and keeping what was worked out."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import polars as pl
@@ -9,11 +9,8 @@ import polars as pl
 from evenhand.errors import EvenhandError
 from evenhand.votes.ids import spelled
 from evenhand.votes.table import Catalog, VoteLog
-
-if TYPE_CHECKING:
-    from evenhand.model.fitting import Fitted
-    from evenhand.result import Result
-
+lazy from evenhand.model.fitting import Fitted
+lazy from evenhand.result import Result
 
 _SUGGESTIONS, _MOST_GENRES = 5, 4
 _kept: WeakKeyDictionary[Result, dict[object, Any]] = WeakKeyDictionary()

@@ -2,15 +2,14 @@
 
 from dataclasses import dataclass
 from importlib import import_module
-from typing import TYPE_CHECKING
 
 from evenhand.errors import EvenhandError, check_choice
-
-if TYPE_CHECKING:
-    from evenhand.estimates import Estimates
-    from evenhand.model.fitting import Fitted
-    from evenhand.options import FitOptions
-    from evenhand.votes.table import VoteLog
+lazy from evenhand.bandwagon.schedules import parse_schedule
+lazy from evenhand.estimates import Estimates
+lazy from evenhand.model.fitting import Fitted
+lazy from evenhand.options import FitOptions
+lazy from evenhand.scoring import fit_model
+lazy from evenhand.votes.table import VoteLog
 
 
 @dataclass(frozen=True)
@@ -49,14 +48,10 @@ def apply(name: str, log: VoteLog, options: FitOptions, fitted: Fitted | None = 
     method = METHODS[name]
     arguments: list[object] = [log, options.confidence]
     if method.needs_fit:
-        from evenhand.scoring import fit_model
-
         if log.votes.user is None:
             raise EvenhandError(f"{name} needs a user column.")
         arguments[0] = fitted or fit_model(log, options)
     if method.undoes_herding:
-        from evenhand.bandwagon.schedules import parse_schedule
-
         if options.herding == "auto":
             raise EvenhandError(f"{name} needs a stated --herding: none, weak, strong or A,B.")
         arguments.append(parse_schedule(options.herding))

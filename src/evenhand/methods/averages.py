@@ -3,6 +3,7 @@
 from statistics import NormalDist
 
 import numpy as np
+lazy from scipy.special import stdtrit
 
 from evenhand.arrays import Floats
 from evenhand.estimates import Estimates
@@ -12,8 +13,6 @@ from evenhand.votes.table import Scale, VoteLog
 
 def mean(log: VoteLog, confidence: float) -> Estimates:
     """The mean opinion score, with Student's t interval."""
-    from scipy.special import stdtrit
-
     moments = item_moments(log)
     freedoms, which = np.unique(moments.freedom, return_inverse=True)
     return around_mean(moments, stdtrit(freedoms, (1 + confidence) / 2)[which], log.scale)

@@ -23,6 +23,7 @@ from evenhand.model.solver import Model
 from evenhand.model.stages import Context, Finding, Survey
 from evenhand.options import TERMS
 from evenhand.votes.table import Votes
+lazy from evenhand.model.stick_breaking import StickBreaking
 
 # In order, the modules whose `screen(model, survey)` returns the model and a finding or None.
 STAGES = ("trust", "bursts", "taste", "attention", "herding")
@@ -72,8 +73,6 @@ def first_model(parts: Parts[Votes], context: Context) -> Model:
 def link_named(name: str) -> type[Link]:
     if name == Cumulative.name:
         return Cumulative
-    from evenhand.model.stick_breaking import StickBreaking
-
     return StickBreaking
 
 

@@ -4,7 +4,7 @@ columns (weights, shifts, the pull of the crowd) and a finding to report."""
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from evenhand.arrays import Floats
 from evenhand.model.crowd import Curve
@@ -14,9 +14,7 @@ from evenhand.model.scores import Adjustment
 from evenhand.model.solver import Model
 from evenhand.options import FitOptions
 from evenhand.votes.table import VoteLog
-
-if TYPE_CHECKING:
-    from evenhand.model.timeline import Timeline
+lazy from evenhand.model.timeline import Timeline, by_item_and_time
 
 
 @dataclass(frozen=True)
@@ -42,8 +40,6 @@ class Survey:
 
     @cached_property
     def timeline(self) -> Parts[Timeline]:
-        from evenhand.model.timeline import by_item_and_time
-
         return by_item_and_time(self.model, self.forecasts)
 
 

@@ -8,16 +8,17 @@ import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import polars as pl
 
 from evenhand.errors import EvenhandError
 from evenhand.output.options import DEFAULTS, WriteOptions
 from evenhand.votes import addresses
-
-if TYPE_CHECKING:
-    import polars as pl
-
-    from evenhand.output.batches import Batches
+lazy from evenhand.output.batches import Batches
+lazy from evenhand.output.database import write_database
+lazy from evenhand.output.formats import write_file
+lazy from evenhand.votes.sources import places_in
 
 # A path, "-" for standard output, or a database URL with perhaps "#table" at its end.
 type Target = str | os.PathLike[str]
@@ -35,13 +36,8 @@ def write_table(
     """Write in the format of the target's ending. `name` is the default table or sheet."""
     place = os.fspath(target)
     if addresses.is_database(place):
-        from evenhand.output.batches import Batches
-        from evenhand.output.database import write_database
-
         write_database(frame.whole() if isinstance(frame, Batches) else frame, place, name, options)
     else:
-        from evenhand.output.formats import write_file
-
         write_file(frame, place, _ending(place), name)
 
 
@@ -58,8 +54,6 @@ def check_targets(
     `targets` are for `write_table`, and `others` are files of any ending, such as a report.
     `inputs` are sources as `read_votes` takes them. None is passed over everywhere.
     """
-    from evenhand.votes.sources import places_in
-
     tables = [os.fspath(target) for target in targets if target is not None]
     files = [os.fspath(target) for target in others if target is not None]
     sources = [place for source in inputs for place in places_in(source)]

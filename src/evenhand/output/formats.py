@@ -3,9 +3,12 @@
 import sys
 from collections.abc import Iterator
 from io import BufferedWriter
+lazy import io
 
 import polars as pl
 import polars.selectors as cs
+lazy from pyarrow.parquet import ParquetWriter  # comes with Dask, as batches do
+lazy from xlsxwriter import Workbook
 
 from evenhand.errors import EvenhandError
 from evenhand.files import written_whole
@@ -56,8 +59,6 @@ def _write(
 
 
 def _write_row_groups(frames: Iterator[pl.DataFrame], file: BufferedWriter) -> None:
-    from pyarrow.parquet import ParquetWriter  # comes with Dask, as batches do
-
     first = next(frames).to_arrow()
     with ParquetWriter(file, first.schema, compression="zstd") as writer:
         writer.write_table(first)
@@ -79,10 +80,6 @@ def _for_text(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def _workbook(frame: pl.DataFrame, name: str) -> bytes:
-    import io
-
-    from xlsxwriter import Workbook
-
     if frame.height >= _SHEET_ROWS:
         raise EvenhandError(
             f"A sheet holds {_SHEET_ROWS - 1:,} rows, and there are {frame.height:,}. "

@@ -4,7 +4,7 @@ tables back in the kind that the votes came in."""
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -22,11 +22,9 @@ from evenhand.people.preference import Preferences
 from evenhand.people.profiles import profile, profile_table
 from evenhand.people.side import Side, codes_of
 from evenhand.people.voters import Voters
+from evenhand.result import Result
 from evenhand.result.tables import stacked
 from evenhand.votes.ids import spelled
-
-if TYPE_CHECKING:
-    from evenhand.result import Result
 
 
 class Reweighted(NamedTuple):

@@ -1,7 +1,6 @@
 """One person's scores for all items."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -13,9 +12,7 @@ from evenhand.people.predicting import level_table
 from evenhand.people.tables import rounded, scores_beside
 from evenhand.people.voters import Person, Voters
 from evenhand.result.tables import stacked
-
-if TYPE_CHECKING:
-    from evenhand.result import Result
+lazy from evenhand.result import Result
 
 
 def columns(voters: Voters, person: Person, formulas: dict[str, Floats]) -> pl.DataFrame:

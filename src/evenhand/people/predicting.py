@@ -1,6 +1,6 @@
 """The vote that a user would give to an item, with a probability for each level."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -13,9 +13,7 @@ from evenhand.threads import in_threads, spans
 from evenhand.votes.ids import positions
 from evenhand.votes.side import read_side_table
 from evenhand.votes.table import Scale, VoteLog
-
-if TYPE_CHECKING:
-    from evenhand.result import Result
+lazy from evenhand.result import Result
 
 _BLOCK = 1 << 16
 _UNKNOWN = pl.Series("unknown", [None, "user", "item", "both"])

@@ -1,12 +1,10 @@
 """Showing a result: as one HTML page, as matplotlib figures and in a notebook."""
 
 from os import PathLike
-from typing import TYPE_CHECKING
 
 from evenhand.files import written_whole
-
-if TYPE_CHECKING:
-    from evenhand.result import Result
+lazy from evenhand.report.page import page_html
+lazy from evenhand.result import Result
 
 
 def write_report(
@@ -17,7 +15,5 @@ def write_report(
     title: str | None = None,
 ) -> None:
     """Write one self-contained page. Raters get pseudonyms unless `name_raters` is set."""
-    from evenhand.report.page import page
-
     with written_whole(path) as scratch:
-        scratch.write_bytes(page(result, name_raters, title).encode("utf-8", "replace"))
+        scratch.write_bytes(page_html(result, name_raters, title).encode("utf-8", "replace"))

@@ -1,13 +1,9 @@
 """Results in a notebook: plain HTML with no script, in the notebook's own colours."""
 
-from typing import TYPE_CHECKING
-
 from evenhand.explain.wording import Wording
 from evenhand.report.markup import TEMPLATES
-
-if TYPE_CHECKING:
-    from evenhand.explain import Explanation
-    from evenhand.result import Result
+lazy from evenhand.explain import Explanation
+lazy from evenhand.result import Result
 
 _TOP, _MOST_ASPECTS = 10, 6
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from importlib.resources import files
 from pathlib import PurePath
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from evenhand import progress
 from evenhand.report import plots
@@ -18,9 +18,7 @@ from evenhand.report.listing import Listing, listing
 from evenhand.report.markup import TEMPLATES
 from evenhand.report.view import View, clipped
 from evenhand.words import many
-
-if TYPE_CHECKING:
-    from evenhand.result import Result
+lazy from evenhand.result import Result
 
 MOST_BYTES = 4_900_000
 _MOST_ASPECTS = 6
@@ -46,7 +44,7 @@ class _Part:
     plots: dict[str, tuple[str, str]]  # by name: the heading and the SVG
 
 
-def page(result: Result, name_raters: bool, title: str | None) -> str:
+def page_html(result: Result, name_raters: bool, title: str | None) -> str:
     progress.step("Writing the report")
     aspects = result.log.aspect_ids[:_MOST_ASPECTS] or (None,)
     parts = [_part(View.of(result, aspect), k) for k, aspect in enumerate(aspects)]

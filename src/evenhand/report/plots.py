@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -17,10 +17,8 @@ from evenhand.report.figures import Picture, blank, finished, label_rows, legend
 from evenhand.report.herding_plot import draw_herding
 from evenhand.report.style import ACCENT, FAINT, INK, MUTED, PAPER, SERIES, WARM
 from evenhand.report.view import View
+from evenhand.result import Result
 from evenhand.votes.table import Scale
-
-if TYPE_CHECKING:
-    from evenhand.result import Result
 
 MOST_POINTS, MOST_MOVERS = 1000, 12
 MOST_BARS = 21

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -15,11 +15,9 @@ from evenhand.model.fitting import Fitted
 from evenhand.model.herding.finding import Herding
 from evenhand.model.trust import TrustFinding
 from evenhand.model.trust.notes import DISTRUSTED
+from evenhand.result import Result, Scored
 from evenhand.votes.ids import positions
 from evenhand.votes.table import Scale
-
-if TYPE_CHECKING:
-    from evenhand.result import Result, Scored
 
 _MOST_GROUPS = 20
 _WELL_VOTED, _ENOUGH_ITEMS, _MOST_DISTRUSTED = 10, 12, 12

@@ -1,7 +1,5 @@
 """The table of bursts."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import polars as pl
 
@@ -10,9 +8,7 @@ from evenhand.model.bursts import Bursts, Windows, reweighted
 from evenhand.model.fitting import scored
 from evenhand.result.tables import DIGITS, whole
 from evenhand.votes.times import with_dates
-
-if TYPE_CHECKING:
-    from evenhand.model.fitting import Fitted
+lazy from evenhand.model.fitting import Fitted
 
 
 def burst_table(fitted: Fitted) -> pl.DataFrame:

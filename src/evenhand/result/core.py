@@ -15,14 +15,23 @@ from evenhand.estimates import Estimates
 from evenhand.options import FitOptions
 from evenhand.result import frames, summary, tables
 from evenhand.votes.table import VoteLog
+lazy from evenhand.explain import Explanation, explain
+lazy from evenhand.explain.ranks import compare, rank_table
+lazy from evenhand.model.solver import Model
+lazy from evenhand.output.batches import Batches
+lazy from evenhand.people import People
+lazy from evenhand.people.predicting import predict
+lazy from evenhand.report import write_report
+lazy from evenhand.report.notebook import result_html
+lazy from evenhand.report.plots import Plots
+lazy from evenhand.result.bursts import burst_table
+lazy from evenhand.result.groups import group_table
+lazy from evenhand.result.lookup import lookup
+lazy from evenhand.store import save
+lazy from evenhand.updating import update
 
-if TYPE_CHECKING:
-    from evenhand.explain import Explanation
+if TYPE_CHECKING:  # a dataclass would resolve a lazy import, and formulas need no numba
     from evenhand.model.fitting import Fitted
-    from evenhand.model.solver import Model
-    from evenhand.output.batches import Batches
-    from evenhand.people import People
-    from evenhand.report.plots import Plots
 
 
 @dataclass(frozen=True)
@@ -74,14 +83,10 @@ class Result:
 
     @cached_property
     def group_table(self) -> pl.DataFrame:
-        from evenhand.result.groups import group_table
-
         return tables.stacked(self, [group_table(fitted) for fitted in self.fits("groups")])
 
     @cached_property
     def burst_table(self) -> pl.DataFrame:
-        from evenhand.result.bursts import burst_table
-
         return tables.stacked(self, [burst_table(fitted) for fitted in self.fits("bursts")])
 
     @cached_property
@@ -107,14 +112,10 @@ class Result:
     @cached_property
     def people(self) -> People:
         """Behaviour, preferences, personal scores and clusters, each computed on first use."""
-        from evenhand.people import People
-
         return People(self)
 
     @cached_property
     def plots(self) -> Plots:
-        from evenhand.report.plots import Plots
-
         return Plots(self)
 
     @property
@@ -141,58 +142,40 @@ class Result:
         self, item: object = None, *, user: object = None, aspect: str | None = None
     ) -> Explanation:
         """The steps from an item's plain mean to its score, or the same for a rater."""
-        from evenhand.explain import explain
-
         return explain(self, item, user=user, aspect=aspect)
 
     def compare(self, a: object, b: object, *, aspect: str | None = None) -> float:
         """The chance that item `a` is really better than item `b`."""
-        from evenhand.explain.ranks import compare
-
         return compare(self, a, b, aspect)
 
     def ranks(self, top: int = 10) -> Any:
         """Plausible ranks, the chance of being in the top, and the need for another vote."""
-        from evenhand.explain.ranks import rank_table
-
         return self.style.handed_back(rank_table(self, top))
 
     def predict(self, pairs: Any) -> Any:
         """For a table of user and item: the predicted vote, and a probability for each level."""
-        from evenhand.people.predicting import predict
-
         return predict(self, pairs)
 
     def lookup(self, item: object, *, aspect: str | None = None) -> dict[str, Any]:
         """One item's row, without building the table."""
-        from evenhand.result.lookup import lookup
-
         return lookup(self, item, aspect)
 
     def report(
         self, path: str | PathLike[str], *, name_raters: bool = False, title: str | None = None
     ) -> None:
         """Write one self-contained HTML page."""
-        from evenhand.report import write_report
-
         write_report(self, path, name_raters=name_raters, title=title)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model, with its votes and user ids, for `evenhand.load`."""
-        from evenhand.store import save
-
         save(self, path)
 
     def update(self, votes: Any = None, **keywords: Any) -> Result:
         """A new result, with these votes added. See `evenhand.updating.update` for the keywords."""
-        from evenhand.updating import update
-
         return update(self, votes, **keywords)
 
     def __repr__(self) -> str:
         return str(self.summary())
 
     def _repr_html_(self) -> str:
-        from evenhand.report.notebook import result_html
-
         return result_html(self)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 import polars as pl
+lazy import pandas as pd
 
 from evenhand.votes.ids import as_given
 from evenhand.votes.table import Reading, VoteLog
@@ -26,8 +27,6 @@ class Style:
         if self.kind == "arrow":
             return table.to_arrow()
         if self.kind == "pandas":
-            import pandas as pd
-
             # Column by column, since `to_pandas` would need pyarrow.
             return pd.DataFrame({column.name: column.to_numpy() for column in table})
         return table

@@ -6,7 +6,7 @@ Each group is compared with the average one, over the items with votes.
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from statistics import NormalDist
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -21,10 +21,8 @@ from evenhand.model.items import ItemPrior
 from evenhand.model.variances import marginal, square_sum
 from evenhand.result.merit import Neutral
 from evenhand.result.tables import DIGITS, whole
-
-if TYPE_CHECKING:
-    from evenhand.model.fitting import Fitted
-    from evenhand.model.solver import Model
+lazy from evenhand.model.fitting import Fitted
+lazy from evenhand.model.solver import Model
 
 _REFITS = 10
 _DRAWS_AT_ONCE, _MOST_BATCHES, _MOST_ENTRIES = 100, 20, 5_000_000

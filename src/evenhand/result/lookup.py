@@ -1,15 +1,13 @@
 """One row of the item table, found by bisection."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import polars as pl
 
 from evenhand.errors import EvenhandError
 from evenhand.votes.ids import as_given, spelled
-
-if TYPE_CHECKING:
-    from evenhand.result.core import Result
+lazy from evenhand.result.core import Result
 
 
 class _Index:

@@ -8,7 +8,7 @@ ideal distribution where votes are plenty, and stay near its middle where votes 
 import weakref
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -18,10 +18,8 @@ from evenhand.model.items import BLOCK_ITEMS
 from evenhand.model.shards import nearest_level
 from evenhand.result.summary import Summary
 from evenhand.threads import in_threads, spans
-
-if TYPE_CHECKING:
-    from evenhand.model.fitting import Fitted
-    from evenhand.model.solver import Model
+lazy from evenhand.model.fitting import Fitted
+lazy from evenhand.model.solver import Model
 
 _MOST_POOLED = 20_000  # items whose posteriors place the cuts
 _POINTS = 9  # that stand for one posterior

@@ -1,14 +1,14 @@
 """What was read and what was done, in plain words and as JSON."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from evenhand.options import TERMS
 from evenhand.votes import describe
-
-if TYPE_CHECKING:
-    from evenhand.model.fitting import Fitted
-    from evenhand.result.core import Result
+lazy from evenhand.model.census import impossible_terms
+lazy from evenhand.model.fitting import Fitted
+lazy from evenhand.result.core import Result
+lazy from evenhand.result.merit import display_summary
 
 IN_WORDS = {
     "offset": "harsh and generous raters",
@@ -56,8 +56,6 @@ def summarise(result: Result, extent: describe.Extent | None = None) -> Summary:
 
 
 def summarise_fit(fitted: Fitted) -> Summary:
-    from evenhand.result.merit import display_summary
-
     model, panels, log = fitted.model, fitted.panels, fitted.context.log
     on, off = fitted.terms(), _terms_off(fitted)
     facts: dict[str, Any] = {
@@ -82,8 +80,6 @@ def summarise_fit(fitted: Fitted) -> Summary:
 
 
 def _terms_off(fitted: Fitted) -> dict[str, str]:
-    from evenhand.model.census import impossible_terms
-
     reasons = dict.fromkeys(TERMS, "this log shows no need")
     reasons |= impossible_terms(fitted.model.census, fitted.context.log.catalog)
     reasons |= dict.fromkeys(fitted.context.options.without, "as asked")

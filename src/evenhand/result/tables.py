@@ -1,17 +1,16 @@
 """The item table and the rater table."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
 from evenhand.arrays import Floats
 from evenhand.errors import EvenhandError
-
-if TYPE_CHECKING:
-    from evenhand.model.fitting import Fitted
-    from evenhand.result.core import Result, Scored
+lazy from evenhand.model.fitting import Fitted
+lazy from evenhand.model.traits import Yardstick, rater_rows
+lazy from evenhand.result.core import Result, Scored
+lazy from evenhand.result.merit import merit_and_display
 
 DIGITS = 6  # the fit is in float32, so more would be rounding error, and would break ties
 
@@ -35,8 +34,6 @@ def item_columns(scored: Scored) -> dict[str, Floats]:
     """The numeric columns but for the rank, by item code."""
     columns = {"votes": scored.votes, "mean": scored.mean, **vars(scored.estimates)}
     if scored.fitted is not None:
-        from evenhand.result.merit import merit_and_display
-
         columns |= merit_and_display(scored.fitted)
         columns["recent"] = _recent(scored.fitted)
     return columns
@@ -86,8 +83,6 @@ def rater_table(result: Result) -> pl.DataFrame:
 
 
 def _raters(fitted: Fitted) -> pl.DataFrame:
-    from evenhand.model.traits import Yardstick, rater_rows
-
     ids, shards = fitted.context.log.user_ids, fitted.model.shards
     assert ids is not None
     return named_raters(pl.concat(shards.collect(rater_rows, Yardstick.of(fitted.model))), ids)

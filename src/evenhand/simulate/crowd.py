@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
+lazy from scipy.interpolate import RectBivariateSpline
 
 from evenhand.arrays import Floats, Ints
 
@@ -59,8 +60,6 @@ class Response:
         A vote is a sum of steps, one for each cut point passed. All raters' steps are pooled on a
         grid of thresholds and noise, so the cost is raters + items, not their product.
         """
-        from scipy.interpolate import RectBivariateSpline
-
         thresholds, noises, steps = self._pooled_steps(crowd, weight / weight.sum())
         qualities = np.sinh(_nodes(np.arcsinh(quality), _QUALITY_NODES))
         widths = np.exp(_nodes(np.log(polarisation), _POLARISATION_NODES))

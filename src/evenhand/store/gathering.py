@@ -11,6 +11,7 @@ from evenhand.model.parts import LocalParts
 from evenhand.result.core import Result, Scored
 from evenhand.store.kept import Kept
 from evenhand.store.layers import LayeredParts, whole_log
+lazy from evenhand.stated_trust import stated_table
 
 
 def self_contained(result: Result) -> Kept:
@@ -35,8 +36,6 @@ def self_contained(result: Result) -> Kept:
 
 def _stated_trust(result: Result) -> pl.DataFrame:
     """What the fit used, even if its file has changed since; and users who have yet to vote."""
-    from evenhand.stated_trust import stated_table
-
     fitted, users = result.aspects[0].fitted, result.log.user_ids
     if fitted is None or users is None or fitted.context.stated_trust is None:
         return stated_table(result.options)

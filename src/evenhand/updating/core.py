@@ -15,6 +15,7 @@ from evenhand.store.kept import Kept
 from evenhand.updating import work
 from evenhand.updating.change import read_change
 from evenhand.votes.options import ReadOptions
+lazy from evenhand.stated_trust import stated_table
 
 
 def update(
@@ -75,8 +76,6 @@ def _with_options(kept: Kept, keywords: dict[str, Any]) -> Kept:
     asked, earlier = replace(replace(kept.options, trust=None), **given), kept.options.trust
     trust: Any = earlier
     if asked.trust is not None or asked.exclude is not None:
-        from evenhand.stated_trust import stated_table
-
         tables = stated_table(kept.options), stated_table(asked)
         if tables[1].join(tables[0], on=["user", "trust"], how="anti").height:
             trust = pl.concat(tables).unique("user", keep="last", maintain_order=True)

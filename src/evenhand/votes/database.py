@@ -5,10 +5,11 @@ import re
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import unquote
 
 import polars as pl
+lazy from psycopg import Connection
 
 from evenhand.errors import EvenhandError
 from evenhand.votes import addresses
@@ -16,9 +17,6 @@ from evenhand.votes.addresses import Address
 from evenhand.votes.header import distinct
 from evenhand.votes.options import ReadOptions
 from evenhand.votes.sheet import Sheet, listed, sheet_of
-
-if TYPE_CHECKING:
-    from psycopg import Connection
 
 WRITTEN_BY_EVENHAND = "Written by evenhand, which replaces it on each run"
 

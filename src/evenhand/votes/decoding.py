@@ -6,8 +6,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import BinaryIO
+lazy import gzip
+lazy import zlib
 
 import numpy as np
+lazy from charset_normalizer import from_bytes
 
 from evenhand.errors import EvenhandError
 from evenhand.votes.limits import GZIP_ALLOWANCE, GZIP_RATIO
@@ -39,9 +42,6 @@ class Block:
 
 
 def unpacked(name: str, packed: Opener) -> Opener:
-    import gzip
-    import zlib
-
     out = io.BytesIO()
     try:
         with packed() as file, gzip.open(file) as stream:
@@ -64,8 +64,6 @@ def blocks_of(name: str, opener: Opener, encoding: str | None) -> tuple[list[Blo
         data = file.read()
     assumptions = []
     if encoding is None:
-        from charset_normalizer import from_bytes
-
         match = from_bytes(data, cp_isolation=_ASSUMABLE, threshold=0.5).best()
         if match is None:
             raise _not_text(name)

@@ -8,8 +8,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
+lazy import tempfile
 
 import polars as pl
+lazy import duckdb
 
 from evenhand.errors import EvenhandError
 from evenhand.votes.decoding import Block, line_ends
@@ -61,10 +63,6 @@ def _separator(name: str, top: str, options: ReadOptions) -> str:
 
 
 def _sniffed(name: str, text: str) -> str:
-    import tempfile
-
-    import duckdb
-
     offline = {"autoinstall_known_extensions": "false", "autoload_known_extensions": "false"}
     with tempfile.TemporaryDirectory() as folder, duckdb.connect(config={**offline}) as database:
         Path(folder, "sample.csv").write_text(text, encoding="utf-8")

@@ -19,6 +19,7 @@ from evenhand.votes.roles import (
 )
 from evenhand.votes.sheet import LINE, SURPLUS, Sheet, listed, quoted, stem_of
 from evenhand.words import many
+lazy from evenhand.votes.wide import arrange_wide
 
 _NOT_A_VOTE = frozenset(
     "average avg mean median count counts num number n total date time timestamp id weighted "  # noqa: SIM905
@@ -59,8 +60,6 @@ def arrange(sheet: Sheet, options: ReadOptions) -> Arranged:
         return _steam_export(sheet, plan)
     if options.layout == "long" or (options.layout == "auto" and _is_long(plan, sheet)):
         return long_form(sheet, plan)
-    from evenhand.votes.wide import arrange_wide
-
     return arrange_wide(sheet, plan, options)
 
 

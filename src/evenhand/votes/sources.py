@@ -19,6 +19,9 @@ from evenhand.votes.delimited import read_delimited
 from evenhand.votes.memory import read_table
 from evenhand.votes.options import ReadOptions
 from evenhand.votes.sheet import Sheet, sheet_of, unreadable
+lazy from evenhand.votes.database import read_database
+lazy from evenhand.votes.records import read_json
+lazy from evenhand.votes.workbook import read_workbook
 
 # A path, glob, folder, "-" or database URL; a list of those; or a table in memory.
 type Source = Any
@@ -33,8 +36,6 @@ def open_sheets(source: Source, options: ReadOptions) -> list[Sheet]:
     sheets = []
     for place in places_in(source):
         if addresses.is_database(place):
-            from evenhand.votes.database import read_database
-
             sheets.append(read_database(place, options))
         else:
             sheets.append(_from_file(place, options))
@@ -98,8 +99,6 @@ def _from_file(place: str, options: ReadOptions) -> Sheet:
         if _start_of(opener).startswith(b"PAR1"):
             return _from_parquet(path)
         if _start_of(opener).startswith(addresses.SQLITE_MARK):
-            from evenhand.votes.database import read_database
-
             return read_database(f"sqlite:///{quote(place)}", options)
         return _from_bytes(name, opener, options)
     except (OSError, pl.exceptions.PolarsError) as error:
@@ -132,8 +131,6 @@ def _from_bytes(name: str, opener: Opener, options: ReadOptions) -> Sheet:
     if _start_of(opener).startswith(b"PAR1"):
         return sheet_of(name, pl.scan_parquet(_start_of(opener, -1)))
     if _start_of(opener).startswith(_WORKBOOK_MARKS):
-        from evenhand.votes.workbook import read_workbook
-
         return read_workbook(name, _start_of(opener, -1), options)
     if name.endswith(".py"):
         raise EvenhandError(f"{name} is a program, and is never run. Save its data as JSON or CSV.")
@@ -141,8 +138,6 @@ def _from_bytes(name: str, opener: Opener, options: ReadOptions) -> Sheet:
     start = b"".join(replace(blocks[0], size=4096).read().split())
     is_json = Path(name.lower().removesuffix(".gz")).suffix in (".json", ".jsonl", ".ndjson")
     if is_json or start.startswith((b'{"', b"[{", b"[[", b"[]", b"{}")):
-        from evenhand.votes.records import read_json
-
         sheet = read_json(name, blocks, options)
     else:
         sheet = read_delimited(name, blocks, options)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -16,9 +16,7 @@ from evenhand.model.solver import Model
 from evenhand.model.stages import Finding, Survey
 from evenhand.votes.table import Scale, VoteLog, Votes
 from evenhand.words import many
-
-if TYPE_CHECKING:
-    from evenhand.model.timeline import Timeline
+lazy from evenhand.model.timeline import Timeline
 
 _MOST_ASKED = 1.0  # in units of quality: any more doubt would move the score itself
 

@@ -9,6 +9,7 @@ from evenhand.model.herding.cells import BANDS, Groups, band_of
 from evenhand.model.herding.curves import Search
 from evenhand.model.timeline import Timeline
 from evenhand.votes.table import Scale
+lazy from evenhand.bandwagon import measuring  # which imports scipy
 
 _LEAP = 2.0  # times the most that one vote can move an average
 
@@ -40,8 +41,6 @@ class Contrasts(NamedTuple):
 
 
 def between_worlds(timeline: Timeline, scale: Scale, blind: Ints) -> Contrasts:
-    from evenhand.bandwagon import measuring  # which imports scipy
-
     is_blind = timeline.per_vote(np.isin(timeline.world, blind))
     shown = np.where(is_blind, _running_average(timeline), timeline.shown)
     length = scale.high - scale.low
