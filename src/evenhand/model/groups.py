@@ -82,7 +82,7 @@ class Layout:
         """One float32 entry per item."""
         if len(by_cell) == 1:
             return np.full(len(self.cell), by_cell[0], np.float32)
-        return by_cell.astype(np.float32)[self.cell]
+        return by_cell.astype(np.float32).take(self.cell)
 
 
 def _cells(location: Ints, starts: Ints, codes: Ints) -> tuple[Ints, Ints]:

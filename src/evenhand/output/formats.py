@@ -75,7 +75,8 @@ def _for_text(frame: pl.DataFrame) -> pl.DataFrame:
     """CSV cannot mark text as text. A title that a spreadsheet would run gets its usual
     apostrophe; ids must join back to the input, so they stay as they are."""
     if frame.schema.get("title") == pl.String:
-        frame = frame.with_columns(pl.col("title").str.replace(_FORMULA, "'${1}"))
+        disarmed = pl.col("title").str.replace(_FORMULA, "'${1}")
+        frame = frame.lazy().with_columns(disarmed).collect()  # lazily, it uses every core
     return flattened(frame)
 
 
