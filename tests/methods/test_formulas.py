@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from evenhand import EvenhandError, methods
+from evenhand import EvenhandError, fit, methods
 from evenhand.options import FitOptions
 from evenhand.simulate import simulate_site
 from evenhand.votes.options import ReadOptions
@@ -148,3 +148,13 @@ def test_reversing_the_scale_reverses_the_scores(method, votes):
     mirrored = scores(method, table.with_columns(rating=6 - pl.col("rating")))
     expected = 6 - scores(method, table)["score"].to_numpy()
     assert mirrored["score"].to_numpy() == pytest.approx(expected, abs=1e-4)
+
+
+def test_p910_settles_alike_with_and_without_local_rounds(monkeypatch):
+    votes = simulate_site(items=2000, votes_per_item=20, popularity_sd=1.5).votes
+    quick = fit(votes, method="p910").item_table.sort("item")
+    monkeypatch.setattr("evenhand.methods.subjects._FEW", 0)
+    plain = fit(votes, method="p910").item_table.sort("item")
+    assert not quick.equals(plain)  # or no local round ran
+    for column in "score", "low":
+        assert quick[column].to_numpy() == pytest.approx(plain[column].to_numpy(), abs=1e-3)

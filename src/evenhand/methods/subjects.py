@@ -5,14 +5,15 @@ from dataclasses import replace
 import numpy as np
 
 from evenhand.arrays import Floats, Ints
-from evenhand.compiled import kernel
+from evenhand.compiled import fetch_ahead, kernel
 from evenhand.errors import EvenhandError
 from evenhand.estimates import Estimates
 from evenhand.methods.averages import around_mean, normal_reach
 from evenhand.methods.moments import average_by, item_moments, mass, rater_codes, ratio
 from evenhand.votes.table import VoteLog
 
-_MOST_ROUNDS = 1000
+_MOST_ROUNDS, _LOCAL_ROUNDS = 1000, 50
+_FEW = 0.01  # of the votes
 _TOLERANCE = 1e-6  # of the scale's range
 
 
@@ -53,15 +54,32 @@ def _project(log: VoteLog, starts: Ints) -> tuple[Floats, Floats]:
     least_variance = np.diff(log.scale.levels).min() ** 2 / 12
     score = average_by(item, votes.rating, weights, items)
     bias, variance = np.zeros((2, len(starts) - 1))
-    for _ in range(_MOST_ROUNDS):
-        pull, total = np.zeros((2, items))
-        _round(
-            starts, item, votes.rating, weights, score, least_variance, bias, variance, pull, total
-        )
+    everyone, tolerance = np.arange(len(bias)), _TOLERANCE * (log.scale.high - log.scale.low)
+
+    def project(raters: Ints, free: Ints) -> tuple[Ints, Floats]:
+        """Move the free items, whose raters these are. Which of them moved, and the precisions."""
+        sums = np.zeros((items, 2))
+        given = starts, item, votes.rating, weights, score, least_variance
+        _round(raters, *given, bias, variance, sums)
+        pull, total = sums.take(free, axis=0).T
         change = ratio(pull, total, 0)
-        score = score + change
-        if np.abs(change).max() < _TOLERANCE * (log.scale.high - log.scale.low):
+        score[free] += change
+        return free[np.abs(change) >= tolerance], total
+
+    rounds, sizes = 0, np.bincount(item, minlength=items)
+    while True:
+        moving, total = project(everyone, np.arange(items))
+        rounds += 1
+        if not len(moving) or rounds >= _MOST_ROUNDS:
             break
+        if sizes[moving].sum() < _FEW * len(item):
+            # On a long tail a few items creep on for hundreds of rounds, which need no others.
+            on_moving = np.isin(item, moving, kind="table")
+            raters = np.flatnonzero(np.logical_or.reduceat(on_moving, starts[:-1]))
+            for _ in range(_LOCAL_ROUNDS):
+                rounds += 1
+                if not len(project(raters, moving)[0]):
+                    break
     precision = weights / np.repeat(variance, np.diff(starts))
     scatter = np.bincount(item, precision * (1 if votes.weight is None else votes.weight), items)
     return score + bias.mean(), ratio(np.sqrt(scatter), total)
@@ -69,6 +87,7 @@ def _project(log: VoteLog, starts: Ints) -> tuple[Floats, Floats]:
 
 @kernel
 def _round(
+    raters: Ints,
     starts: Ints,
     item: Ints,
     rating: Floats,
@@ -77,13 +96,14 @@ def _round(
     least_variance: float,
     bias: Floats,
     variance: Floats,
-    pull: Floats,
-    total: Floats,
+    sums: Floats,
 ) -> None:
     """Set each rater's bias and variance, and add their residuals and precisions to each item's."""
-    for rater in range(len(starts) - 1):
+    for rater in raters:
         size = first = second = 0.0
         for row in range(starts[rater], starts[rater + 1]):
+            fetch_ahead(score, item, row)
+            fetch_ahead(sums, item, row)
             gap = rating[row] - score[item[row]]
             size += weights[row]
             first += weights[row] * gap
@@ -92,5 +112,5 @@ def _round(
         variance[rater] = max(second / size - bias[rater] ** 2, least_variance)
         for row in range(starts[rater], starts[rater + 1]):
             precision = weights[row] / variance[rater]
-            pull[item[row]] += precision * (rating[row] - score[item[row]] - bias[rater])
-            total[item[row]] += precision
+            sums[item[row], 0] += precision * (rating[row] - score[item[row]] - bias[rater])
+            sums[item[row], 1] += precision
