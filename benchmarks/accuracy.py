@@ -30,7 +30,7 @@ from evenhand.votes.table import VoteLog
 KEPT = 5
 PEER_SECONDS = 120
 # sureal holds several dense matrices of items by raters.
-MOST_SUREAL_CELLS = 5_000_000
+MOST_SUREAL_CELLS = 1_000_000
 
 Scorer = Callable[[VoteLog], Floats]
 
