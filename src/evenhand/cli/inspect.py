@@ -1,6 +1,6 @@
 """`evenhand inspect`: what was understood of my file?"""
 
-lazy from dataclasses import replace
+from dataclasses import replace
 
 from evenhand.cli.groups import Reading
 from evenhand.cli.terminal import say, say_json, say_table

@@ -76,7 +76,7 @@ def _project(log: VoteLog, starts: Ints) -> tuple[Floats, Floats]:
             # On a long tail a few items creep on for hundreds of rounds, which need no others.
             on_moving = np.isin(item, moving, kind="table")
             raters = np.flatnonzero(np.logical_or.reduceat(on_moving, starts[:-1]))
-            for _ in range(_LOCAL_ROUNDS):
+            for _ in range(min(_LOCAL_ROUNDS, _MOST_ROUNDS - rounds - 1)):
                 rounds += 1
                 if not len(project(raters, moving)[0]):
                     break

@@ -2,8 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from io import BufferedWriter
-lazy import io
+from io import BufferedWriter, BytesIO
 
 import polars as pl
 import polars.selectors as cs
@@ -86,7 +85,7 @@ def _workbook(frame: pl.DataFrame, name: str) -> bytes:
             f"A sheet holds {_SHEET_ROWS - 1:,} rows, and there are {frame.height:,}. "
             "Write .csv or .parquet instead."
         )
-    packed = io.BytesIO()
+    packed = BytesIO()
     with Workbook(packed, {"constant_memory": True, "nan_inf_to_errors": True}) as book:
         sheet = book.add_worksheet(name)
         sheet.freeze_panes(1, 0)
